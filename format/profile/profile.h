@@ -1,0 +1,124 @@
+/* Profiles: the events, signals, metrics, groups and views that hold for one CPU, merged from the
+ * built-in files and the user's. docs/profiles.md describes the language. Names are lower case. */
+#pragma once
+
+#include "format/base/map.h"
+#include "format/profile/formula.h"
+#include "format/profile/spec.h"
+
+/* Where a statement stands. */
+struct origin {
+    const char *profile;
+    int line;
+    bool user;
+};
+
+struct summand {
+    double factor;
+    struct spec spec;
+};
+
+/* One way to count an event: the sum of those of its summands that the unit has. */
+struct choice {
+    const struct summand *summands;
+    size_t count;
+};
+
+/* The counter is dead in an interval where it stays under `ratio` times a witness that reached
+ * `after`. */
+struct floor {
+    const char *witness;
+    double ratio, after;
+};
+
+enum fold {
+    FOLD_SUM,
+    FOLD_MEAN,
+    FOLD_MIN,
+    FOLD_MAX
+};
+
+enum signal_kind {
+    SIGNAL_EVENT,   /* Counted. */
+    SIGNAL_FORMULA, /* Derived; with no formulas, this CPU lacks it. */
+    SIGNAL_FACT,    /* A number that the recording states about its host. */
+};
+
+struct signal {
+    const char *name;
+    enum signal_kind kind;
+    struct origin origin;
+    const char *text;  /* Its right-hand side, as written. */
+    const char *about; /* What this definition counts, or "". */
+    const struct choice *choices; /* SIGNAL_EVENT: the first that works is used. */
+    size_t choice_count;
+    const struct formula *formulas; /* SIGNAL_FORMULA: likewise. */
+    size_t formula_count;
+    const struct floor *floors;
+    size_t floor_count;
+    enum fold fold;
+    bool estimate; /* It rests on an assumed constant, and so does whatever uses it. */
+};
+
+/* Shows the signal of the same name. */
+struct metric {
+    const char *name;
+    struct origin origin;
+    const char *label, *unit, *about, *caveat;
+    const char *parent; /* The metric above it in a tree, or "". */
+    uint32_t scopes;    /* A bit for each scope at which it has meaning. */
+};
+
+enum list_kind {
+    LIST_GROUP, /* Signals to count at the same time. */
+    LIST_SET,   /* Groups and other sets: what -P names. */
+    LIST_VIEW,  /* Metrics: what --view names. */
+};
+
+struct list {
+    enum list_kind kind;
+    const char *name;
+    struct origin origin;
+    const char *about;
+    const char *const *members;
+    size_t count;
+};
+
+struct pmu_scope {
+    const char *pmu;
+    enum scope scope;
+};
+
+/* Each array is in order of first definition; a later definition takes the place of the earlier. */
+struct profile {
+    const char *name; /* Of the built-in profile that fits the CPU; "base" if none does. */
+    const char *about;
+    ARRAY(struct signal) signals;
+    ARRAY(struct metric) metrics;
+    ARRAY(struct list) lists;
+    ARRAY(struct pmu_scope) pmu_scopes;
+
+    struct map index;
+    struct arena arena;
+};
+
+/* The built-in profile for a CPU id such as "GenuineIntel-6-55-7" or "Arm-41-D0C-r3p1", or for a
+ * profile's name such as "icelake"; the base profile for NULL or an unknown CPU. */
+struct profile *profile_open(const char *cpu, struct error *err);
+/* Adds a user's profile on top. An error names `name` and the line. Pointers into the profile's
+ * arrays do not outlast this call. */
+int profile_add(struct profile *, const char *name, const char *text, struct error *err);
+void profile_close(struct profile *); /* Accepts NULL. */
+
+/* Each returns NULL if there is none. */
+const struct signal *profile_signal(const struct profile *, const char *name);
+const struct metric *profile_metric(const struct profile *, const char *name);
+const struct list *profile_list(const struct profile *, enum list_kind, const char *name);
+/* The scope that a `pmu` statement gives to this PMU's counters. */
+bool profile_pmu_scope(const struct profile *, const struct pmu *, enum scope *);
+
+struct signal_list {
+    ARRAY(const struct signal *) signals;
+};
+/* Appends each counted event that the named signal may use, in order and once only. */
+void profile_events_of(const struct profile *, const char *name, struct signal_list *);

@@ -1,0 +1,31 @@
+"""Runs one unittest module for CTest: python3 -m support.runner cli/test_show.py [TEST...]
+
+Exits with 77 if every test was skipped. Skips are also listed under the build folder, from where
+tests/run prints them.
+"""
+
+import importlib
+import sys
+import unittest
+
+from support.harness import BUILD
+
+
+def main():
+    name = sys.argv[1].removesuffix(".py").replace("/", ".")
+    module = importlib.import_module(name)
+    loader = unittest.defaultTestLoader
+    only = sys.argv[2:]
+    suite = loader.loadTestsFromNames(only, module) if only else loader.loadTestsFromModule(module)
+    result = unittest.TextTestRunner(verbosity=2).run(suite)
+
+    (BUILD / "skipped").mkdir(exist_ok=True)
+    lines = [f"{test.id()}: {reason}\n" for test, reason in result.skipped]
+    (BUILD / "skipped" / name).write_text("".join(lines))
+    if not result.wasSuccessful():
+        return 1
+    skipped = sum(isinstance(test, unittest.TestCase) for test, _ in result.skipped)
+    return 0 if result.testsRun > skipped else 77 if result.skipped else 1
+
+
+sys.exit(main())
