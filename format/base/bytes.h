@@ -3,6 +3,7 @@
 
 #include "format/base/error.h"
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -21,6 +22,8 @@ void buffer_put_signed(struct buffer *, int64_t value);  /* Zigzag, then a varin
 void buffer_put_fixed(struct buffer *, uint64_t value);  /* Eight bytes. */
 void buffer_put_text(struct buffer *, const char *text); /* With its NUL; NULL is "". */
 void buffer_printf(struct buffer *, const char *format, ...) PRINTF_LIKE(2, 3);
+void buffer_vprintf(struct buffer *, const char *format, va_list args) PRINTF_LIKE(2, 0);
+void buffer_puts(struct buffer *, const char *text); /* Without its NUL. */
 /* The contents as a C string, valid until the buffer changes. */
 char *buffer_string(struct buffer *);
 void buffer_free(struct buffer *);

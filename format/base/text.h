@@ -3,6 +3,8 @@
 
 #include "format/base/bytes.h"
 
+#include <stdio.h>
+
 #define NS_PER_MS INT64_C(1000000)
 #define NS_PER_S INT64_C(1000000000)
 
@@ -10,6 +12,8 @@ bool starts_with(const char *text, const char *prefix);
 bool ends_with(const char *text, const char *suffix);
 /* Cuts white space from both ends, in place. */
 char *trim(char *text);
+/* Lower-cases ASCII letters, in place. */
+char *lower_case(char *text);
 /* Whether a list separated by spaces or commas has this word. */
 bool has_word(const char *list, const char *word);
 
@@ -38,3 +42,4 @@ void buffer_put_printable(struct buffer *, const char *text);
 
 /* Appends a whole file or fails, also if it has more than `limit` bytes. "-" is not special. */
 int read_file(const char *path, size_t limit, struct buffer *out, struct error *err);
+int read_stream(FILE *, const char *name, size_t limit, struct buffer *out, struct error *err);

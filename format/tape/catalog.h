@@ -3,6 +3,7 @@
  * It copies what it is given, and pointers to its events and strings last as long as it does. */
 #pragma once
 
+#include "format/base/bytes.h"
 #include "format/base/map.h"
 #include "format/tape/model.h"
 
@@ -13,7 +14,10 @@ struct catalog {
     ARRAY(const struct event *) events;
     ARRAY(struct notice) notices; /* Standing ones. */
 
+    uint64_t version; /* Rises with every change. */
+
     struct map known;
+    struct buffer key;
     struct arena arena;
 };
 
@@ -25,6 +29,7 @@ bool catalog_add_pmu(struct catalog *, const struct pmu *);
 bool catalog_add_notice(struct catalog *, const struct notice *);
 const struct event *catalog_add_event(struct catalog *, const struct event *);
 void catalog_free(struct catalog *);
+struct notice notice_copy(struct arena *, const struct notice *);
 
 /* Each returns NULL if there is none. */
 const char *catalog_text(const struct catalog *, enum text_kind, const char *key);

@@ -2,6 +2,12 @@
  * time and memory that a stranger's file can cost. */
 #pragma once
 
+#include <stddef.h>
+#include <stdint.h>
+
+#define LIMIT_TIME_NS (INT64_C(1) << 60) /* 36 years. */
+#define LIMIT_UTC_NS (INT64_C(1) << 62)  /* The year 2116. */
+
 enum {
     LIMIT_CPUS = 16384, /* Also bounds CPU numbers. */
     LIMIT_PMUS = 4096,
@@ -13,6 +19,17 @@ enum {
     LIMIT_NOTICES = 4096,   /* Standing ones. */
     LIMIT_TEXT = 4096,      /* Bytes in one name or sentence. */
     LIMIT_PROFILE_BYTES = 1 << 20,
-    LIMIT_CATALOG_BYTES = 32 << 20,
+    LIMIT_CATALOG_BYTES = 16 << 20,
     LIMIT_FRAME_BYTES = 32 << 20, /* After decompression. */
+    LIMIT_SEGMENT_SAMPLES = 4096,
+
+    /* How far a small file may expand. Each has an allowance, and then a ratio. */
+    LIMIT_FREE_BYTES = 4 << 20,
+    LIMIT_BYTES_PER_BYTE = 1000,
+    LIMIT_FREE_VALUES = 1 << 24,
+    LIMIT_VALUES_PER_BYTE = 16384,
 };
+
+/* Which limit a catalog, or that many groups and values, is over; NULL if none. */
+struct catalog;
+const char *limit_exceeded(const struct catalog *, size_t groups, size_t values);

@@ -78,7 +78,7 @@ struct event {
     const char *name;  /* As the user or perf spelled it; a name= term wins. */
     const char *alias; /* The generic, sysfs or vendor name it was found by, or "". */
     const char *pmu;   /* The name of a PMU in the catalog. */
-    bool encoded;      /* Whether `config` is in that PMU's own format; not so for generic events. */
+    bool encoded; /* Whether `config` is in that PMU's own format; not so for generic events. */
     uint64_t config[3];
     double scale; /* One count, in `unit`. */
     const char *unit;

@@ -1,5 +1,10 @@
-/* The record types inside frames. docs/format.md gives their layouts. */
+/* The records inside frames, and their bodies. docs/format.md gives the layouts.
+ * Each get function leaves text pointing into its input, and marks the cursor as failed if the
+ * body is malformed. Bytes after the known fields are ignored, so a record can grow. */
 #pragma once
+
+#include "format/base/bytes.h"
+#include "format/tape/model.h"
 
 enum record_type {
     RECORD_SAMPLE = 1,
@@ -16,3 +21,18 @@ enum record_type {
     /* Attachments, which the writer and the reader pass through. */
     RECORD_HOTSPOTS = 16,
 };
+
+void put_text(struct buffer *, const struct text *);
+void put_cpu(struct buffer *, const struct cpu *);
+void put_pmu(struct buffer *, const struct pmu *);
+void put_event(struct buffer *, const struct event *);
+void put_notice(struct buffer *, const struct notice *);
+void put_group(struct buffer *, const struct group *, const uint64_t *baseline);
+
+struct text get_text(struct cursor *);
+struct cpu get_cpu(struct cursor *);
+struct pmu get_pmu(struct cursor *);
+struct event get_event(struct cursor *);
+struct notice get_notice(struct cursor *);
+/* Stops before the group's event numbers and baseline, which need the reader's state. */
+struct group get_group(struct cursor *);

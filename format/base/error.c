@@ -1,0 +1,49 @@
+#include "format/base/error.h"
+
+#include "format/base/text.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+int error_set(struct error *err, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    vsnprintf(err->text, sizeof err->text, format, args);
+    va_end(args);
+    err->status = STATUS_FAILED;
+    return -1;
+}
+
+int error_usage(struct error *err, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    vsnprintf(err->text, sizeof err->text, format, args);
+    va_end(args);
+    err->status = STATUS_USAGE;
+    return -1;
+}
+
+int error_context(struct error *err, const char *format, ...)
+{
+    const struct error inner = *err;
+    char context[sizeof err->text];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(context, sizeof context, format, args);
+    va_end(args);
+    error_set(err, "%s: %s", context, inner.text);
+    err->status = inner.status;
+    return -1;
+}
+
+int error_print(const char *program, const struct error *err)
+{
+    struct buffer line = { 0 };
+    buffer_put_printable(&line, err->text);
+    fprintf(stderr, "%s: %s\n", program, buffer_string(&line));
+    buffer_free(&line);
+    return (int)err->status;
+}

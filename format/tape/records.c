@@ -1,0 +1,198 @@
+#include "format/tape/records.h"
+
+#include "format/tape/limits.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    GROUP_NESTED = 1,
+};
+
+/* A number below `limit`. */
+static unsigned get_below(struct cursor *in, uint64_t limit)
+{
+    const uint64_t value = cursor_varint(in);
+    in->failed |= value >= limit;
+    return value < limit ? (unsigned)value : 0;
+}
+
+static const char *get_name(struct cursor *in)
+{
+    return cursor_text(in, LIMIT_TEXT);
+}
+
+/* A longer name is cut, so that no file is written which could not be read. */
+static void put_name(struct buffer *out, const char *name)
+{
+    buffer_put(out, name, name ? strnlen(name, LIMIT_TEXT) : 0);
+    buffer_put(out, "", 1);
+}
+
+static void put_id(struct buffer *out, int32_t id)
+{
+    buffer_put_varint(out, id < 0 ? 0 : (uint64_t)id + 1);
+}
+
+static int32_t get_id(struct cursor *in)
+{
+    return (int32_t)((int64_t)get_below(in, (uint64_t)INT32_MAX + 2) - 1);
+}
+
+static void put_place(struct buffer *out, const struct place *place)
+{
+    uint64_t known = 0;
+    for (int scope = SCOPE_SYSTEM + 1; scope < SCOPE_COUNT; scope++)
+        known |= (uint64_t)(place->in[scope] >= 0) << (scope - 1);
+    buffer_put_varint(out, known);
+    for (int scope = SCOPE_SYSTEM + 1; scope < SCOPE_COUNT; scope++)
+        if (place->in[scope] >= 0)
+            buffer_put_varint(out, (uint64_t)place->in[scope]);
+}
+
+static struct place get_place(struct cursor *in)
+{
+    struct place place = place_alone(SCOPE_SYSTEM, 0);
+    const unsigned known = get_below(in, 1U << (SCOPE_COUNT - 1));
+    for (int scope = SCOPE_SYSTEM + 1; scope < SCOPE_COUNT; scope++)
+        if (known >> (scope - 1) & 1)
+            place.in[scope] = (int32_t)get_below(in, (uint64_t)INT32_MAX + 1);
+    return place;
+}
+
+void put_text(struct buffer *out, const struct text *text)
+{
+    buffer_put_varint(out, text->kind);
+    put_name(out, text->key);
+    (text->kind == TEXT_PROFILE ? buffer_put_text : put_name)(out, text->value);
+}
+
+struct text get_text(struct cursor *in)
+{
+    struct text text;
+    text.kind = get_below(in, TEXT_KIND_COUNT);
+    text.key = get_name(in);
+    text.value = cursor_text(in, text.kind == TEXT_PROFILE ? LIMIT_PROFILE_BYTES : LIMIT_TEXT);
+    return text;
+}
+
+void put_cpu(struct buffer *out, const struct cpu *cpu)
+{
+    put_place(out, &cpu->place);
+    put_name(out, cpu->kind);
+}
+
+struct cpu get_cpu(struct cursor *in)
+{
+    struct cpu cpu;
+    cpu.place = get_place(in);
+    cpu.kind = get_name(in);
+    in->failed |= cpu.place.in[SCOPE_CPU] < 0;
+    return cpu;
+}
+
+void put_pmu(struct buffer *out, const struct pmu *pmu)
+{
+    put_name(out, pmu->name);
+    buffer_put_varint(out, pmu->type);
+    buffer_put_varint(out, pmu->core);
+    put_name(out, pmu->formats);
+}
+
+struct pmu get_pmu(struct cursor *in)
+{
+    struct pmu pmu;
+    pmu.name = get_name(in);
+    pmu.type = get_below(in, (uint64_t)UINT32_MAX + 1);
+    pmu.core = get_below(in, 2);
+    pmu.formats = get_name(in);
+    return pmu;
+}
+
+void put_event(struct buffer *out, const struct event *event)
+{
+    put_name(out, event->name);
+    put_name(out, event->alias);
+    put_name(out, event->pmu);
+    buffer_put_varint(out, event->encoded);
+    for (int i = 0; i < 3; i++)
+        buffer_put_varint(out, event->config[i]);
+    uint64_t scale;
+    memcpy(&scale, &event->scale, sizeof scale);
+    buffer_put_fixed(out, scale);
+    put_name(out, event->unit);
+    buffer_put_varint(out, event->kind);
+    buffer_put_varint(out, event->mode);
+    buffer_put_varint(out, event->scope);
+}
+
+struct event get_event(struct cursor *in)
+{
+    struct event event = { 0 };
+    event.name = get_name(in);
+    event.alias = get_name(in);
+    event.pmu = get_name(in);
+    event.encoded = get_below(in, 2);
+    for (int i = 0; i < 3; i++)
+        event.config[i] = cursor_varint(in);
+    const uint64_t scale = cursor_fixed(in);
+    memcpy(&event.scale, &scale, sizeof scale);
+    event.unit = get_name(in);
+    event.kind = get_below(in, KIND_COUNT);
+    event.mode = get_below(in, MODE_COUNT);
+    event.scope = get_below(in, SCOPE_COUNT);
+    in->failed |= !isfinite(event.scale);
+    return event;
+}
+
+void put_notice(struct buffer *out, const struct notice *notice)
+{
+    buffer_put_signed(out, notice->time_ns);
+    buffer_put_varint(out, notice->standing);
+    put_name(out, notice->code);
+    put_name(out, notice->subject);
+    put_name(out, notice->cause);
+    put_name(out, notice->remedy);
+    put_name(out, notice->signals);
+}
+
+struct notice get_notice(struct cursor *in)
+{
+    struct notice notice;
+    notice.time_ns = cursor_signed(in);
+    notice.standing = get_below(in, 2);
+    notice.code = get_name(in);
+    notice.subject = get_name(in);
+    notice.cause = get_name(in);
+    notice.remedy = get_name(in);
+    notice.signals = get_name(in);
+    in->failed |= notice.time_ns < -LIMIT_TIME_NS || notice.time_ns > LIMIT_TIME_NS;
+    return notice;
+}
+
+void put_group(struct buffer *out, const struct group *group, const uint64_t *baseline)
+{
+    put_place(out, &group->place);
+    put_id(out, group->cpu);
+    put_id(out, group->tid);
+    put_name(out, group->name);
+    buffer_put_varint(out, group->nested ? GROUP_NESTED : 0);
+    buffer_put_varint(out, group->event_count);
+    for (size_t i = 0; i < group->event_count; i++)
+        buffer_put_varint(out, group->events[i]->index);
+    for (size_t i = 0; i < VALUE_FIRST + group->event_count; i++)
+        buffer_put_varint(out, baseline[i]);
+}
+
+struct group get_group(struct cursor *in)
+{
+    struct group group = { 0 };
+    group.place = get_place(in);
+    group.cpu = get_id(in);
+    group.tid = get_id(in);
+    group.name = get_name(in);
+    group.nested = cursor_varint(in) & GROUP_NESTED;
+    group.event_count = get_below(in, LIMIT_GROUP_EVENTS + 1);
+    in->failed |= !group.event_count;
+    return group;
+}

@@ -1,0 +1,495 @@
+#include "format/tape/writer.h"
+
+#include "format/base/text.h"
+#include "format/tape/codec.h"
+#include "format/tape/limits.h"
+#include "format/tape/segment.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+#include <zstd.h>
+
+/* A segment is the unit of seeking and of loss, and each pays for its descriptions again. It ends
+ * after so many samples, or after so long if it has a few. */
+enum {
+    SEGMENT_SAMPLES = 600,
+    SEGMENT_FEWEST_SAMPLES = 32,
+    SEGMENT_SECONDS = 600,
+    FRAME_BYTES = 1 << 20, /* A frame is closed once it has this much. */
+};
+
+struct held_group {
+    struct group group; /* First, so that the caller's pointer is also ours. */
+    uint64_t *baseline;
+    uint64_t number; /* Its position among this segment's group records. */
+    bool in_codec, retiring, dropped;
+};
+
+struct writer {
+    int fd;
+    uint64_t size;
+    struct catalog catalog;
+    ARRAY(struct held_group *) groups;
+    size_t live_groups, live_values;
+    bool groups_changed, some_retiring;
+    const char *broken; /* The limit that was exceeded. */
+
+    struct segment segment;
+    uint64_t segments, next_frame, next_group;
+    size_t samples; /* In this segment. */
+    int64_t time_ns;
+    bool started;    /* There is a baseline. */
+    bool in_segment; /* Records can be appended. */
+    bool due;        /* The next sample needs a new segment. */
+
+    struct codec *codec;
+    ARRAY(uint64_t) differences; /* One for each series of the codec. */
+    ARRAY(bool) gone;
+    ZSTD_CCtx *zstd;
+    struct buffer body, frame, out;
+    struct buffer early; /* Notices that wait for a segment. */
+};
+
+struct writer *writer_open(int fd, uint64_t run)
+{
+    struct writer *w = xcalloc(1, sizeof *w);
+    w->fd = fd;
+    w->segment.run = run;
+    w->codec = codec_create();
+    codec_append(w->codec, &(struct series_hint){ .role = SERIES_ELAPSED, .core = UNKNOWN });
+    array_push(w->differences, 0);
+    /* Samples are already tight, so a small window loses little and keeps the recorder small. */
+    w->zstd = ZSTD_createCCtx();
+    if (w->zstd) {
+        ZSTD_CCtx_setParameter(w->zstd, ZSTD_c_compressionLevel, 1);
+        ZSTD_CCtx_setParameter(w->zstd, ZSTD_c_windowLog, 16);
+        ZSTD_CCtx_setParameter(w->zstd, ZSTD_c_checksumFlag, 1);
+    } else {
+        w->broken = "the available memory";
+    }
+    return w;
+}
+
+static void free_group(struct held_group *held)
+{
+    free((char *)held->group.name);
+    free(held);
+}
+
+void writer_close(struct writer *w)
+{
+    if (!w)
+        return;
+    array_each (held, w->groups)
+        free_group(*held);
+    array_free(w->groups);
+    array_free(w->differences);
+    array_free(w->gone);
+    catalog_free(&w->catalog);
+    codec_destroy(w->codec);
+    ZSTD_freeCCtx(w->zstd);
+    buffer_free(&w->body);
+    buffer_free(&w->frame);
+    buffer_free(&w->out);
+    buffer_free(&w->early);
+    free(w);
+}
+
+static void close_frame(struct writer *w)
+{
+    if (!w->frame.size || w->broken)
+        return;
+    const size_t room = ZSTD_compressBound(w->frame.size);
+    const size_t size =
+        ZSTD_compress2(w->zstd, buffer_reserve(&w->out, room), room, w->frame.data, w->frame.size);
+    if (ZSTD_isError(size))
+        w->broken = "the available memory";
+    else if (w->frame.size > LIMIT_FRAME_BYTES)
+        w->broken = "32 MiB in one frame";
+    else
+        w->out.size += size;
+    w->frame.size = 0;
+}
+
+static struct buffer *new_body(struct writer *w)
+{
+    w->body.size = 0;
+    return &w->body;
+}
+
+static void put_record(struct buffer *out, enum record_type type, const void *data, size_t size)
+{
+    buffer_put_varint(out, type);
+    buffer_put_varint(out, size);
+    buffer_put(out, data, size);
+}
+
+static struct buffer *open_frame(struct writer *w)
+{
+    if (w->frame.size >= FRAME_BYTES)
+        close_frame(w);
+    if (!w->frame.size)
+        buffer_put_varint(&w->frame, w->next_frame++ - w->segment.first_frame);
+    return &w->frame;
+}
+
+/* Outside a segment there is nothing to append to, and the next one states everything anyway. */
+static void append_body(struct writer *w, enum record_type type)
+{
+    if (w->in_segment)
+        put_record(open_frame(w), type, w->body.data, w->body.size);
+}
+
+static void append_group(struct writer *w, struct held_group *held)
+{
+    held->number = w->next_group++;
+    put_group(new_body(w), &held->group, held->baseline);
+    append_body(w, RECORD_GROUP);
+}
+
+static void append_catalog(struct writer *w)
+{
+    array_each (text, w->catalog.texts) {
+        put_text(new_body(w), text);
+        append_body(w, RECORD_TEXT);
+    }
+    array_each (cpu, w->catalog.cpus) {
+        put_cpu(new_body(w), cpu);
+        append_body(w, RECORD_CPU);
+    }
+    array_each (pmu, w->catalog.pmus) {
+        put_pmu(new_body(w), pmu);
+        append_body(w, RECORD_PMU);
+    }
+    array_each (event, w->catalog.events) {
+        put_event(new_body(w), *event);
+        append_body(w, RECORD_EVENT);
+    }
+    array_each (notice, w->catalog.notices) {
+        put_notice(new_body(w), notice);
+        append_body(w, RECORD_NOTICE);
+    }
+}
+
+static void start_segment(struct writer *w)
+{
+    close_frame(w);
+    if (!w->size && !w->out.size)
+        w->segment.origin_ns = w->time_ns;
+    w->segment.time_ns = w->time_ns;
+    w->segment.first_frame = w->next_frame;
+    segment_put(&w->out, &w->segment);
+    w->segments++;
+    w->samples = w->next_group = 0;
+    w->in_segment = true;
+    w->due = false;
+
+    append_catalog(w);
+    array_each (held, w->groups)
+        if (!(*held)->dropped)
+            append_group(w, *held);
+    buffer_put(open_frame(w), w->early.data, w->early.size);
+    w->early.size = 0;
+}
+
+static bool needs_segment(const struct writer *w)
+{
+    return !w->in_segment || w->due;
+}
+
+const struct catalog *writer_catalog(const struct writer *w)
+{
+    return &w->catalog;
+}
+
+void writer_clocks(struct writer *w, int64_t utc_at_zero_ns, int64_t monotonic_at_zero_ns)
+{
+    w->due |= utc_at_zero_ns != w->segment.utc_at_zero_ns ||
+              monotonic_at_zero_ns != w->segment.monotonic_at_zero_ns;
+    w->segment.utc_at_zero_ns = utc_at_zero_ns;
+    w->segment.monotonic_at_zero_ns = monotonic_at_zero_ns;
+}
+
+void writer_text(struct writer *w, const struct text *text)
+{
+    if (text->kind == TEXT_PROFILE && strlen(text->value) > LIMIT_PROFILE_BYTES)
+        w->broken = "1 MiB in one profile";
+    if (catalog_add_text(&w->catalog, text)) {
+        put_text(new_body(w), text);
+        append_body(w, RECORD_TEXT);
+    }
+}
+
+void writer_fact(struct writer *w, const char *key, const char *format, ...)
+{
+    struct buffer value = { 0 };
+    va_list args;
+    va_start(args, format);
+    buffer_vprintf(&value, format, args);
+    va_end(args);
+    writer_text(w, &(struct text){ TEXT_FACT, key, buffer_string(&value) });
+    buffer_free(&value);
+}
+
+void writer_cpu(struct writer *w, const struct cpu *cpu)
+{
+    if (catalog_add_cpu(&w->catalog, cpu)) {
+        put_cpu(new_body(w), cpu);
+        append_body(w, RECORD_CPU);
+    }
+}
+
+void writer_pmu(struct writer *w, const struct pmu *pmu)
+{
+    if (catalog_add_pmu(&w->catalog, pmu)) {
+        put_pmu(new_body(w), pmu);
+        append_body(w, RECORD_PMU);
+    }
+}
+
+const struct event *writer_event(struct writer *w, const struct event *event)
+{
+    const size_t known = w->catalog.events.count;
+    event = catalog_add_event(&w->catalog, event);
+    if (event->index == known) {
+        put_event(new_body(w), event);
+        append_body(w, RECORD_EVENT);
+    }
+    return event;
+}
+
+void writer_notice(struct writer *w, const struct notice *notice)
+{
+    if (notice->standing && !catalog_add_notice(&w->catalog, notice))
+        return;
+    put_notice(new_body(w), notice);
+    append_body(w, RECORD_NOTICE);
+    if (!w->in_segment && !notice->standing)
+        put_record(&w->early, RECORD_NOTICE, w->body.data, w->body.size);
+}
+
+static size_t value_count(const struct held_group *held)
+{
+    return VALUE_FIRST + held->group.event_count;
+}
+
+struct group *writer_add_group(struct writer *w, const struct group *like)
+{
+    const size_t values = VALUE_FIRST + like->event_count;
+    const size_t event_bytes = like->event_count * sizeof(struct event *);
+    struct held_group *held =
+        xcalloc(1, sizeof *held + 2 * values * sizeof(uint64_t) + event_bytes);
+    held->group = *like;
+    held->group.name = xstrdup(like->name ? like->name : "");
+    held->group.values = (uint64_t *)(held + 1);
+    held->baseline = held->group.values + values;
+    held->group.events = memcpy(held->baseline + values, like->events, event_bytes);
+    for (size_t i = 0; like->values && i < values; i++)
+        held->group.values[i] = held->baseline[i] = like->values[i];
+
+    array_push(w->groups, held);
+    w->live_groups++;
+    w->live_values += values;
+    w->groups_changed = true;
+    if (like->event_count > LIMIT_GROUP_EVENTS)
+        w->broken = "256 events in one group";
+    if (!w->broken)
+        w->broken = limit_exceeded(&w->catalog, w->live_groups, w->live_values);
+    append_group(w, held);
+    return &held->group;
+}
+
+void writer_rename_group(struct writer *w, struct group *group, const char *name)
+{
+    if (!strcmp(group->name, name))
+        return;
+    char *copy = xformat("%.*s", LIMIT_TEXT, name);
+    free((char *)group->name);
+    group->name = copy;
+    buffer_put_varint(new_body(w), ((struct held_group *)group)->number);
+    buffer_put_text(&w->body, copy);
+    append_body(w, RECORD_RENAME);
+}
+
+void writer_drop_group(struct writer *w, struct group *group)
+{
+    struct held_group *held = (struct held_group *)group;
+    if (held->dropped)
+        return;
+    held->dropped = w->groups_changed = true;
+    w->live_groups--;
+    w->live_values -= value_count(held);
+    buffer_put_varint(new_body(w), held->number);
+    append_body(w, RECORD_DROP);
+}
+
+void writer_retire_group(struct writer *w, struct group *group)
+{
+    ((struct held_group *)group)->retiring = w->some_retiring = true;
+}
+
+static void add_series(struct writer *w, struct held_group *held)
+{
+    const struct group *group = &held->group;
+    const enum scope scope = group_scope(group);
+    struct series_hint hint = {
+        .unit = (uint64_t)scope << 32 | (uint32_t)group->place.in[scope],
+        .core = scope_is_task(scope) ? UNKNOWN : group->place.in[SCOPE_CORE],
+    };
+    for (size_t i = 0; i < value_count(held); i++) {
+        hint.role = i == VALUE_ENABLED   ? SERIES_ENABLED
+                    : i == VALUE_RUNNING ? SERIES_RUNNING
+                                         : SERIES_COUNT;
+        hint.event = group->events[i < VALUE_FIRST ? 0 : i - VALUE_FIRST]->index;
+        codec_append(w->codec, &hint);
+    }
+    held->in_codec = true;
+}
+
+/* Makes the codec's series those of the live groups, as the reader will. */
+static void settle_groups(struct writer *w)
+{
+    size_t kept = 0;
+    bool some_gone = false;
+    w->gone.count = 0;
+    array_push(w->gone, false);
+    array_each (each, w->groups) {
+        struct held_group *held = *each;
+        for (size_t i = 0; held->in_codec && i < value_count(held); i++)
+            array_push(w->gone, held->dropped);
+        some_gone |= held->in_codec && held->dropped;
+        if (held->dropped)
+            free_group(held);
+        else
+            w->groups.at[kept++] = held;
+    }
+    w->groups.count = kept;
+    if (some_gone)
+        codec_remove(w->codec, w->gone.at);
+    array_each (held, w->groups)
+        if (!(*held)->in_codec)
+            add_series(w, *held);
+    array_reserve(w->differences, 1 + w->live_values);
+    w->groups_changed = false;
+}
+
+void writer_baseline(struct writer *w, int64_t time_ns)
+{
+    array_each (held, w->groups)
+        memcpy((*held)->baseline, (*held)->group.values, value_count(*held) * sizeof(uint64_t));
+    w->time_ns = time_ns;
+    w->started = w->due = true;
+}
+
+void writer_sample(struct writer *w, int64_t time_ns)
+{
+    if (time_ns <= w->time_ns || time_ns > LIMIT_TIME_NS)
+        w->broken = "times that rise, for up to 36 years";
+    if (w->broken)
+        return;
+    if (needs_segment(w))
+        start_segment(w);
+    if (w->groups_changed)
+        settle_groups(w);
+    if (!w->samples++)
+        codec_restart(w->codec);
+
+    uint64_t *difference = w->differences.at;
+    *difference++ = (uint64_t)(time_ns - w->time_ns);
+    array_each (each, w->groups) {
+        const struct held_group *held = *each;
+        for (size_t i = 0; i < value_count(held); i++) {
+            *difference++ = held->group.values[i] - held->baseline[i];
+            held->baseline[i] = held->group.values[i];
+        }
+    }
+    codec_encode(w->codec, w->differences.at, new_body(w));
+    append_body(w, RECORD_SAMPLE);
+    w->time_ns = time_ns;
+
+    if (w->some_retiring)
+        array_each (held, w->groups)
+            if ((*held)->retiring)
+                writer_drop_group(w, &(*held)->group);
+    w->some_retiring = false;
+    w->due = w->samples >= SEGMENT_SAMPLES ||
+             (w->samples >= SEGMENT_FEWEST_SAMPLES &&
+              time_ns - w->segment.time_ns >= SEGMENT_SECONDS * NS_PER_S);
+}
+
+void writer_attach(struct writer *w, enum record_type type, const void *data, size_t size)
+{
+    if (needs_segment(w))
+        start_segment(w);
+    put_record(open_frame(w), type, data, size);
+}
+
+uint64_t writer_segment(const struct writer *w)
+{
+    return w->segments + needs_segment(w);
+}
+
+static int fail_write(struct writer *w, size_t written, struct error *err)
+{
+    const int code = errno;
+    /* Only a file can be cut back. In anything else the reader skips the torn frame. */
+    const off_t end = lseek(w->fd, 0, SEEK_CUR) - (off_t)written;
+    if (written && (end < 0 || ftruncate(w->fd, end) < 0 || lseek(w->fd, end, SEEK_SET) < 0))
+        w->size += written;
+    w->out.size = 0;
+    w->in_segment = false;
+    error_set(err, "cannot write the recording: %s", strerror(code));
+    errno = code;
+    return -1;
+}
+
+int writer_flush(struct writer *w, struct error *err)
+{
+    if (w->started && !w->in_segment)
+        start_segment(w);
+    close_frame(w);
+    if (!w->broken)
+        w->broken = limit_exceeded(&w->catalog, w->live_groups, w->live_values);
+    if (w->broken) {
+        errno = EOVERFLOW;
+        return error_set(err, "cannot write the recording: it is limited to %s", w->broken);
+    }
+    for (size_t done = 0; done < w->out.size;) {
+        const ssize_t written = write(w->fd, w->out.data + done, w->out.size - done);
+        if (written < 0 && errno != EINTR)
+            return fail_write(w, done, err);
+        done += (size_t)MAX(written, 0);
+    }
+    w->size += w->out.size;
+    w->out.size = 0;
+    return 0;
+}
+
+size_t writer_pending(const struct writer *w)
+{
+    return w->frame.size + w->out.size;
+}
+
+uint64_t writer_size(const struct writer *w)
+{
+    return w->size;
+}
+
+int writer_finish(struct writer *w, struct error *err)
+{
+    if (!w->in_segment)
+        start_segment(w);
+    new_body(w);
+    append_body(w, RECORD_END);
+    const int result = writer_flush(w, err);
+    w->in_segment = false;
+    return result;
+}
+
+void writer_switch(struct writer *w, int fd)
+{
+    w->fd = fd;
+    w->size = 0;
+    w->in_segment = false;
+}
