@@ -1,0 +1,138 @@
+profile memory-metrics
+    about Memory traffic, and where loads were served.
+
+# No kernel interface gives these. Define them in a profile of your own, as
+#   signal dram_socket_bytes_per_second = 140.8e9
+fact dram_socket_bytes_per_second
+fact pmem_socket_bytes_per_second
+
+metric dram_read_bytes
+    label READ
+    unit bytes
+    about Bytes that the memory controllers read from DRAM.
+    caveat It includes prefetches, the reads that stores cause, and I/O, from every process on the
+    caveat machine.
+metric dram_write_bytes
+    label WRITE
+    unit bytes
+    about Bytes that the memory controllers wrote to DRAM.
+    caveat A store is counted when its line leaves the caches. I/O and every process on the machine
+    caveat are included.
+metric dram_combined_bytes
+    label READ+WRITE
+    unit bytes
+    about Bytes read from and written to DRAM, on a CPU that cannot tell them apart.
+    caveat It includes prefetches, write-backs and I/O, from every process on the machine.
+metric dram_bytes = dram_read_bytes + dram_write_bytes | dram_combined_bytes
+    label DRAM
+    unit bytes
+    about Bytes read from and written to DRAM.
+    caveat It includes prefetches, write-backs and I/O, from every process on the machine.
+metric dram_read_bandwidth = dram_read_bytes / seconds
+    label READ/s
+    unit bytes/s
+    about DRAM bytes read per second.
+metric dram_write_bandwidth = dram_write_bytes / seconds
+    label WRITE/s
+    unit bytes/s
+    about DRAM bytes written per second.
+metric dram_bandwidth = dram_bytes / seconds
+    label DRAM/s
+    unit bytes/s
+    about DRAM bytes read and written per second.
+    caveat It includes prefetches, write-backs and I/O, from every process on the machine.
+metric dram_utilization = dram_bandwidth / dram_socket_bytes_per_second
+    label DRAM%
+    unit share
+    about DRAM bandwidth as a share of the socket's maximum.
+    caveat The maximum is not known unless a profile defines dram_socket_bytes_per_second.
+    scopes socket
+
+metric pmem_read_bytes
+    label PMM_RD
+    unit bytes
+    about Bytes read from persistent memory.
+metric pmem_write_bytes
+    label PMM_WR
+    unit bytes
+    about Bytes written to persistent memory.
+metric pmem_bytes = pmem_read_bytes + pmem_write_bytes
+    label PMEM
+    unit bytes
+    about Bytes read from and written to persistent memory.
+metric pmem_bandwidth = pmem_bytes / seconds
+    label PMEM/s
+    unit bytes/s
+    about Persistent-memory bytes read and written per second.
+metric pmem_utilization = pmem_bandwidth / pmem_socket_bytes_per_second
+    label PMEM%
+    unit share
+    about Persistent-memory bandwidth as a share of the socket's maximum.
+    caveat The maximum is not known unless a profile defines pmem_socket_bytes_per_second.
+    scopes socket
+
+metric loads
+    label LOADS
+    unit count
+    about Loads.
+metric stores
+    label STORES
+    unit count
+    about Stores.
+metric local_dram_loads
+    label LOCAL
+    unit count
+    about Loads that this socket's DRAM served.
+    caveat Stores and prefetches are not in this count.
+    parent l3_misses
+metric remote_dram_loads
+    label REMOTE
+    unit count
+    about Loads that another socket's DRAM served.
+    caveat Stores and prefetches are not in this count.
+    parent l3_misses
+metric local_pmem_loads
+    label LOCALPMM
+    unit count
+    about Loads that this socket's persistent memory served.
+    caveat Stores and prefetches are not in this count.
+    parent l3_misses
+metric remote_pmem_loads
+    label REMOTEPMM
+    unit count
+    about Loads that another socket's persistent memory served.
+    caveat Stores and prefetches are not in this count.
+    parent l3_misses
+metric remote_cache_loads
+    label REMOTECACHE
+    unit count
+    about Loads that another socket's cache served.
+    caveat Stores and prefetches are not in this count.
+    parent l3_misses
+metric numa_remote_ratio = remote_dram_loads / (local_dram_loads + remote_dram_loads)
+    label NUMA%
+    unit share
+    about Of the loads that DRAM served, the share that went to another socket.
+    caveat Stores and prefetches are not in this count. A program that mostly writes or streams can
+    caveat cross sockets unseen: see link_in_bytes.
+metric node_read_misses
+    label NODEMISS
+    unit count
+    about perf's node-load-misses: reads that left the NUMA node.
+metric l1_miss_latency = l1_miss_pending_cycles / l1_missed_loads
+    label L1MISSLAT
+    unit cycles
+    about The mean time for which a load that missed L1 waited.
+    caveat It covers misses only, so it is not VTune's average latency, which samples loads of all
+    caveat kinds.
+
+view memory = memory_bound l1_bound l2_bound l3_bound dram_bound store_bound loads stores \
+    l3_misses local_dram_loads remote_dram_loads local_pmem_loads remote_pmem_loads \
+    remote_cache_loads numa_remote_ratio node_read_misses l1_miss_latency dram_read_bandwidth \
+    dram_write_bandwidth dram_bandwidth dram_utilization pmem_bandwidth pmem_utilization \
+    link_utilization
+    about Stalls by cache level, where loads were served, and bandwidth.
+view bandwidth = dram_read_bytes dram_write_bytes dram_read_bandwidth dram_write_bandwidth \
+    dram_bandwidth dram_utilization pmem_read_bytes pmem_write_bytes pmem_bandwidth \
+    pmem_utilization
+    about Memory traffic; try --by channel.

@@ -1,0 +1,160 @@
+# What the kernel names alike on every CPU, and what -P records. Every other profile starts here.
+profile base
+    about Generic events, and whatever sysfs describes.
+extends core-metrics system-metrics cache-metrics memory-metrics link-metrics power-metrics \
+    topdown-metrics
+
+fact nominal_hz
+
+# A floor is orders of magnitude under anything that working hardware counts.
+event instructions = instructions | INST_RETIRED.ANY | INST_RETIRED.ANY_P | INST_RETIRED
+    floor 1e-6 * cycles after 1e8
+    floor 1000 * user_time after 0.05
+    floor 1000 * task_clock after 0.05
+event cycles = cycles | CPU_CLK_UNHALTED.THREAD | CPU_CLK_UNHALTED.THREAD_P \
+    | CPU_CLK_UNHALTED.CORE | CPU_CYCLES
+    floor 0.001 * instructions after 1000
+    floor 1000 * user_time after 0.05
+    floor 1000 * task_clock after 0.05
+event ref_cycles = ref-cycles | CPU_CLK_UNHALTED.REF_TSC
+    floor 0.001 * cycles after 1e6
+event branches = branches | BR_INST_RETIRED.ALL_BRANCHES
+    floor 1e-7 * instructions after 1e7
+event branch_misses = branch-misses | BR_MISP_RETIRED.ALL_BRANCHES
+event frontend_stalls = stalled-cycles-frontend
+    floor 1e-8 * cycles after 1e8
+event backend_stalls = stalled-cycles-backend
+    floor 1e-8 * cycles after 1e8
+
+event cache_references = cache-references
+event cache_misses = cache-misses
+event l1d_reads = L1-dcache-loads
+event l1d_read_misses = L1-dcache-load-misses
+event llc_reads = LLC-loads
+event llc_read_misses = LLC-load-misses
+event node_reads = node-loads
+event node_read_misses = node-load-misses
+event dtlb_loads = dTLB-loads
+event dtlb_load_misses = dTLB-load-misses
+event dtlb_stores = dTLB-stores
+event dtlb_store_misses = dTLB-store-misses
+event itlb_misses = iTLB-load-misses
+
+event tsc = msr/tsc/
+event aperf = msr/aperf/
+    floor 1000 * user_time after 0.05
+event mperf = msr/mperf/
+    floor 1000 * user_time after 0.05
+event smis_counted = msr/smi/
+
+event task_clock = task-clock
+event context_switches = context-switches | proc/context-switches/
+event migrations = cpu-migrations
+event page_faults = page-faults | proc/page-faults/
+event major_faults = major-faults | proc/major-faults/
+
+event user_time = proc/user/
+event system_time = proc/system/
+event idle_time = proc/idle/
+event iowait_time = proc/iowait/
+event steal_time = proc/steal/
+event cpu_some_time = psi/cpu-some/
+event memory_some_time = psi/memory-some/
+event memory_full_time = psi/memory-full/
+event io_some_time = psi/io-some/
+event io_full_time = psi/io-full/
+
+pmu uncore_imc channel
+pmu uncore_imc_free_running channel
+event dram_read_bytes = uncore_imc/cas_count_read/ \
+    | uncore_imc/cas_count_read_sch0/ + uncore_imc/cas_count_read_sch1/ \
+    | uncore_imc/data_reads/ | uncore_imc_free_running/data_read/
+event dram_write_bytes = uncore_imc/cas_count_write/ \
+    | uncore_imc/cas_count_write_sch0/ + uncore_imc/cas_count_write_sch1/ \
+    | uncore_imc/data_writes/ | uncore_imc_free_running/data_write/
+
+pmu uncore_qpi link
+pmu uncore_upi link
+pmu amd_umc channel
+pmu amd_l3 l3
+pmu amd_df socket
+
+pmu power socket
+event package_joules = power/energy-pkg/ | powercap/package/
+event dram_joules = power/energy-ram/ | powercap/dram/
+
+pmu cstate_core core
+pmu cstate_die die
+pmu cstate_pkg socket
+event core_c1_ticks = cstate_core/c1-residency/
+event core_c3_ticks = cstate_core/c3-residency/
+event core_c6_ticks = cstate_core/c6-residency/
+event core_c7_ticks = cstate_core/c7-residency/
+event package_c2_ticks = cstate_pkg/c2-residency/ | cstate_die/c2-residency/
+event package_c3_ticks = cstate_pkg/c3-residency/ | cstate_die/c3-residency/
+event package_c6_ticks = cstate_pkg/c6-residency/ | cstate_die/c6-residency/
+event package_c7_ticks = cstate_pkg/c7-residency/ | cstate_die/c7-residency/
+event package_c8_ticks = cstate_pkg/c8-residency/
+event package_c9_ticks = cstate_pkg/c9-residency/
+event package_c10_ticks = cstate_pkg/c10-residency/
+
+event core_headroom = hwmon/core-headroom/
+    fold min
+event package_headroom = hwmon/package-headroom/
+    fold min
+event core_celsius = hwmon/core-temperature/
+    fold max
+event package_celsius = hwmon/package-temperature/
+    fold max
+event core_throttles = thermal/core-throttles/
+event package_throttles = thermal/package-throttles/
+
+# A CPU's profile replaces or extends these groups; the sets are the same everywhere.
+group core = instructions cycles ref_cycles cache_references cache_misses branches branch_misses
+group basic = instructions cycles ref_cycles
+group branch = branches branch_misses
+group tlb = dtlb_load_misses dtlb_store_misses itlb_misses
+group l1 = l1d_reads l1d_read_misses
+group llc = llc_reads llc_read_misses
+group stalls = cycles instructions frontend_stalls backend_stalls
+group numa = node_reads node_read_misses
+group clocks = tsc aperf mperf smis
+group kernel = task_clock context_switches migrations page_faults major_faults
+group times = user_time system_time idle_time iowait_time steal_time
+group pressure = cpu_some_time memory_some_time memory_full_time io_some_time io_full_time
+group dram = dram_bytes pmem_bytes
+group links = link_in_bytes link_out_bytes link_clock_bytes link_out_data_bytes
+group energy = package_joules dram_joules
+group cstates = core_c1_ticks core_c3_ticks core_c6_ticks core_c7_ticks package_c2_ticks \
+    package_c3_ticks package_c6_ticks package_c7_ticks package_c8_ticks package_c9_ticks \
+    package_c10_ticks
+group heat = temp_headroom temp_celsius core_throttles package_throttles
+
+set os = clocks kernel times pressure
+    about CPU time, scheduling, faults and pressure stalls. Needs no PMU.
+set uncore = dram links
+    about Memory controllers and socket links.
+set power = energy cstates heat basic os
+    about Energy, C-states, temperature and frequency.
+set default = core os uncore energy cstates heat
+    about PCM's report, and what the kernel knows.
+set cache = basic l1 llc os
+    about Hits and misses at each cache level.
+set branches = basic branch os
+    about Branches and mispredictions.
+set tlbs = basic tlb os
+    about TLB misses.
+set topdown = stalls os
+    about Where the pipeline's slots go.
+set memory = basic numa os uncore
+    about Stalls by cache level, where loads were served, and bandwidth.
+
+view default = exec ipc freq afreq l3_misses l2_misses l3_hit_ratio l2_hit_ratio l3_mpi l2_mpi \
+    l3_clk l2_clk dram_read_bytes dram_write_bytes dram_combined_bytes pmem_read_bytes \
+    pmem_write_bytes temp_headroom cpu_utilization ghz instructions cycles tsc_ticks core_c0 \
+    core_c1 core_c3 core_c6 core_c7 package_c2 package_c3 package_c6 package_c7 core_ipc \
+    core_ipc_share link_in_bytes link_utilization link_memory_ratio package_joules dram_joules \
+    cache_misses cache_miss_ratio branch_miss_ratio task_clock cpus_used cpu_user cpu_system \
+    cpu_iowait cpu_steal context_switches migrations page_faults major_faults cpu_pressure \
+    memory_pressure io_pressure
+    about PCM's page, then what any machine has.
