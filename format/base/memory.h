@@ -30,7 +30,7 @@ __attribute__((returns_nonnull)) char *xformat(const char *format, ...) PRINTF_L
 #define array_free(a) (free((a).at), (a).at = NULL, (void)((a).count = (a).capacity = 0))
 /* Declares `item` as a pointer to each element in turn. */
 #define array_each(item, a)                                                                        \
-    for (__typeof__((a).at) item = (a).at; item && item < (a).at + (a).count; item++)
+    for (__typeof__(*(a).at) *item = (a).at; item && item < (a).at + (a).count; item++)
 
 __attribute__((returns_nonnull)) void *array_grow(void *at, size_t *capacity, size_t wanted,
                                                   size_t size);

@@ -5,6 +5,7 @@
 
 #include "format/base/memory.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum {
@@ -54,6 +55,13 @@ struct formula {
     size_t step_count;
 };
 
+static inline bool step_has_name(const struct step *step)
+{
+    return step->op == OP_NAME || step->op == OP_RATE || step->op == OP_TIME;
+}
+
+/* The length of the signal's name at the start of `text`, or 0. */
+size_t name_length(const char *text);
 int formula_parse(struct arena *, const char *text, struct formula *, struct error *err);
 /* Evaluates steps in which every name has been replaced by a number or an input. */
 double formula_evaluate(const struct step *steps, size_t count, const double *inputs);

@@ -2,9 +2,17 @@
  * built-in files and the user's. docs/profiles.md describes the language. Names are lower case. */
 #pragma once
 
+#include "format/base/bytes.h"
 #include "format/base/map.h"
 #include "format/profile/formula.h"
 #include "format/profile/spec.h"
+
+enum {
+    LIMIT_NAME = 127,
+    LIMIT_CHOICES = 64,
+    LIMIT_SIGNALS = 8192,
+    LIMIT_METRICS = 900, /* Each is two columns, and SQLite allows 2,000. */
+};
 
 /* Where a statement stands. */
 struct origin {
@@ -48,8 +56,8 @@ struct signal {
     const char *name;
     enum signal_kind kind;
     struct origin origin;
-    const char *text;  /* Its right-hand side, as written. */
-    const char *about; /* What this definition counts, or "". */
+    const char *text;             /* Its right-hand side, as written. */
+    const char *about;            /* What this definition counts, or "". */
     const struct choice *choices; /* SIGNAL_EVENT: the first that works is used. */
     size_t choice_count;
     const struct formula *formulas; /* SIGNAL_FORMULA: likewise. */
@@ -82,6 +90,7 @@ struct list {
     const char *about;
     const char *const *members;
     size_t count;
+    size_t inherited; /* How many of them a user's += found there. */
 };
 
 struct pmu_scope {
@@ -98,6 +107,7 @@ struct profile {
     ARRAY(struct list) lists;
     ARRAY(struct pmu_scope) pmu_scopes;
 
+    ARRAY(const char *) loaded; /* The built-in files that it is made of. */
     struct map index;
     struct arena arena;
 };
@@ -108,6 +118,8 @@ struct profile *profile_open(const char *cpu, struct error *err);
 /* Adds a user's profile on top. An error names `name` and the line. Pointers into the profile's
  * arrays do not outlast this call. */
 int profile_add(struct profile *, const char *name, const char *text, struct error *err);
+/* Reads a user's profile from a file and adds it. `text`, if not NULL, receives what was read. */
+int profile_add_file(struct profile *, const char *path, struct buffer *text, struct error *err);
 void profile_close(struct profile *); /* Accepts NULL. */
 
 /* Each returns NULL if there is none. */
@@ -116,6 +128,11 @@ const struct metric *profile_metric(const struct profile *, const char *name);
 const struct list *profile_list(const struct profile *, enum list_kind, const char *name);
 /* The scope that a `pmu` statement gives to this PMU's counters. */
 bool profile_pmu_scope(const struct profile *, const struct pmu *, enum scope *);
+
+/* A usage error with the nearest name, if this is no scope. */
+int scope_from_user(const char *name, enum scope *, struct error *err);
+/* Whether formulas may use the name without any profile defining it: seconds, cpus and so on. */
+bool profile_is_given(const char *name);
 
 struct signal_list {
     ARRAY(const struct signal *) signals;

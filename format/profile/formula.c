@@ -1,0 +1,211 @@
+/* Parses a formula by precedence climbing, with SQL's precedences. */
+#include "format/profile/formula.h"
+
+#include "format/base/text.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+enum {
+    LIMIT_NESTING = 200,
+    PRECEDENCE_NOT = 3,
+    PRECEDENCE_SIGN = 8,
+};
+
+/* A longer token stands before any that it starts with. */
+static const struct infix {
+    const char *token;
+    enum operation op;
+    int precedence;
+} infixes[] = {
+    { "or", OP_OR, 1 },         { "and", OP_AND, 2 },
+    { "==", OP_EQUAL, 4 },      { "=", OP_EQUAL, 4 },
+    { "<>", OP_UNEQUAL, 4 },    { "!=", OP_UNEQUAL, 4 },
+    { "<=", OP_LESS_EQUAL, 5 }, { ">=", OP_GREATER_EQUAL, 5 },
+    { "<", OP_LESS, 5 },        { ">", OP_GREATER, 5 },
+    { "+", OP_ADD, 6 },         { "-", OP_SUBTRACT, 6 },
+    { "*", OP_MULTIPLY, 7 },    { "/", OP_DIVIDE, 7 },
+};
+
+static const struct function {
+    const char *name;
+    enum operation op;
+    int arguments; /* 0 for two or more. */
+} functions[] = {
+    { "abs", OP_ABS, 1 },   { "min", OP_MIN, 0 },           { "max", OP_MAX, 0 },
+    { "iif", OP_IIF, 3 },   { "coalesce", OP_COALESCE, 0 }, { "nullif", OP_NULLIF, 2 },
+    { "rate", OP_RATE, 1 }, { "time", OP_TIME, 1 },
+};
+
+struct parser {
+    const char *at;
+    struct arena *arena;
+    ARRAY(struct step) steps;
+    int depth;
+    struct error *err;
+};
+
+static int parse_expression(struct parser *p, int lowest);
+
+static bool is_name_character(char c)
+{
+    return isalnum((unsigned char)c) || c == '_' || c == '.';
+}
+
+size_t name_length(const char *text)
+{
+    size_t length = 0;
+    if (isalpha((unsigned char)*text) || *text == '_')
+        while (is_name_character(text[length]))
+            length++;
+    return length;
+}
+
+static void skip_space(struct parser *p)
+{
+    while (isspace((unsigned char)*p->at))
+        p->at++;
+}
+
+static bool looks_at(struct parser *p, const char *token)
+{
+    skip_space(p);
+    const size_t length = strlen(token);
+    return !strncasecmp(p->at, token, length) &&
+           !(isalpha((unsigned char)*token) && is_name_character(p->at[length]));
+}
+
+static bool accept(struct parser *p, const char *token)
+{
+    const bool found = looks_at(p, token);
+    p->at += found ? strlen(token) : 0;
+    return found;
+}
+
+static int expected(struct parser *p, const char *what)
+{
+    if (!*p->at)
+        return error_set(p->err, "the formula ends where %s should follow", what);
+    return error_set(p->err, "the formula has '%.24s' where %s should be", p->at, what);
+}
+
+static int emit(struct parser *p, struct step step)
+{
+    array_push(p->steps, step);
+    if (p->steps.count > LIMIT_FORMULA_STEPS)
+        return error_set(p->err, "the formula is over the limit of %d steps", LIMIT_FORMULA_STEPS);
+    return 0;
+}
+
+static const struct function *find_function(struct parser *p, const char *name)
+{
+    struct nearest nearest = { .wanted = name };
+    for (size_t i = 0; i < ARRAY_SIZE(functions); i++) {
+        if (!strcmp(name, functions[i].name))
+            return &functions[i];
+        nearest_offer(&nearest, functions[i].name);
+    }
+    error_set(p->err, "a formula can only do arithmetic, and has no function '%s'%s", name,
+              nearest_hint(&nearest));
+    return NULL;
+}
+
+static int parse_call(struct parser *p, const char *name)
+{
+    const struct function *function = find_function(p, name);
+    if (!function)
+        return -1;
+    const struct step step = { .op = function->op };
+    const size_t start = p->steps.count;
+    int count = 0;
+    do {
+        if (parse_expression(p, 0) < 0 || (count++ && !function->arguments && emit(p, step) < 0))
+            return -1;
+    } while (accept(p, ","));
+    if (!accept(p, ")"))
+        return expected(p, "')'");
+    if (!function->arguments)
+        return count > 1 ? 0 : error_set(p->err, "%s() needs two or more arguments", name);
+    if (count != function->arguments)
+        return error_set(p->err, "%s() has %d arguments, and takes %d", name, count,
+                         function->arguments);
+    if (step.op != OP_RATE && step.op != OP_TIME)
+        return emit(p, step);
+    if (p->steps.count != start + 1 || array_last(p->steps).op != OP_NAME)
+        return error_set(p->err, "%s() takes the name of an event", name);
+    array_last(p->steps).op = step.op;
+    return 0;
+}
+
+static int parse_operand(struct parser *p)
+{
+    if (accept(p, "not"))
+        return parse_expression(p, PRECEDENCE_NOT) < 0 ? -1
+                                                       : emit(p, (struct step){ .op = OP_NOT });
+    if (accept(p, "-"))
+        return parse_expression(p, PRECEDENCE_SIGN) < 0 ? -1
+                                                        : emit(p, (struct step){ .op = OP_NEGATE });
+    if (accept(p, "+"))
+        return parse_expression(p, PRECEDENCE_SIGN);
+    if (accept(p, "("))
+        return parse_expression(p, 0) < 0 ? -1 : accept(p, ")") ? 0 : expected(p, "')'");
+    if (accept(p, "null"))
+        return emit(p, (struct step){ .op = OP_NUMBER, .number = NAN });
+
+    const size_t length = name_length(p->at);
+    if (length) {
+        const char *name = lower_case(arena_span(p->arena, p->at, length));
+        p->at += length;
+        return accept(p, "(") ? parse_call(p, name)
+                              : emit(p, (struct step){ .op = OP_NAME, .name = name });
+    }
+    char *end;
+    const double number = strtod(p->at, &end);
+    if (end == p->at || !isfinite(number) || is_name_character(*end))
+        return expected(p, "a name or a number");
+    p->at = end;
+    return emit(p, (struct step){ .op = OP_NUMBER, .number = number });
+}
+
+static const struct infix *next_infix(struct parser *p)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(infixes); i++)
+        if (looks_at(p, infixes[i].token))
+            return &infixes[i];
+    return NULL;
+}
+
+static int parse_expression(struct parser *p, int lowest)
+{
+    if (++p->depth > LIMIT_NESTING)
+        return error_set(p->err, "the formula is nested over the limit of %d levels",
+                         LIMIT_NESTING);
+    if (parse_operand(p) < 0)
+        return -1;
+    for (const struct infix *infix; (infix = next_infix(p)) && infix->precedence >= lowest;) {
+        p->at += strlen(infix->token);
+        if (parse_expression(p, infix->precedence + 1) < 0 ||
+            emit(p, (struct step){ .op = infix->op }) < 0)
+            return -1;
+    }
+    p->depth--;
+    return 0;
+}
+
+int formula_parse(struct arena *arena, const char *text, struct formula *formula, struct error *err)
+{
+    struct parser p = { .at = text, .arena = arena, .err = err };
+    int result = parse_expression(&p, 0);
+    if (result == 0 && *p.at)
+        result = expected(&p, "an operator");
+    if (result == 0)
+        *formula = (struct formula){
+            arena_text(arena, text),
+            arena_copy(arena, p.steps.at, p.steps.count * sizeof *p.steps.at),
+            p.steps.count,
+        };
+    array_free(p.steps);
+    return result;
+}
