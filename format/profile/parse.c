@@ -68,7 +68,8 @@ static int start_signal(struct parser *p, const char *name, enum signal_kind kin
                                   .kind = kind,
                                   .origin = p->origin,
                                   .text = arena_text(p->arena, text),
-                                  .about = "" };
+                                  .about = "",
+                                  .scopes = ~0U };
     return 0;
 }
 
@@ -280,12 +281,15 @@ static int parse_parent(struct parser *p, char *text)
 
 static int parse_scopes(struct parser *p, char *text)
 {
-    p->metric->scopes = 0;
+    if (!p->metric && (!p->signal || p->signal->kind != SIGNAL_EVENT))
+        return error_set(p->err, "'scopes' must follow a metric or an event");
+    uint32_t *scopes = p->metric ? &p->metric->scopes : &p->signal->scopes;
+    *scopes = 0;
     for (const char *word; (word = next_word(&text));) {
         enum scope scope;
         if (scope_from_user(word, &scope, p->err) < 0)
             return -1;
-        p->metric->scopes |= 1U << scope;
+        *scopes |= 1U << scope;
     }
     return 0;
 }
@@ -360,7 +364,7 @@ static const struct keyword {
     { "label", OF_METRIC, parse_label },
     { "unit", OF_METRIC, parse_unit },
     { "caveat", OF_METRIC, parse_caveat },
-    { "scopes", OF_METRIC, parse_scopes },
+    { "scopes", OF_ANYTHING, parse_scopes },
     { "parent", OF_METRIC, parse_parent },
 };
 

@@ -65,7 +65,8 @@ struct signal {
     const struct floor *floors;
     size_t floor_count;
     enum fold fold;
-    bool estimate; /* It rests on an assumed constant, and so does whatever uses it. */
+    uint32_t scopes; /* SIGNAL_EVENT: a bit for each scope whose counters it stands for. */
+    bool estimate;   /* It rests on an assumed constant, and so does whatever uses it. */
 };
 
 /* Shows the signal of the same name. */
