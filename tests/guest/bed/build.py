@@ -1,0 +1,84 @@
+"""Builds what runs inside a guest, under the build folder. Several tests may ask at once."""
+
+import contextlib
+import fcntl
+import functools
+import os
+import shutil
+from pathlib import Path
+
+from support.harness import BUILD, ROOT, run
+
+GUEST = ROOT / "tests" / "guest"
+SERIES = os.environ.get("PMUTAPE_GUEST_KERNEL") or "6.12"
+CACHE = Path(os.environ.get("PMUTAPE_GUEST_CACHE") or
+             Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pmutape-guest")
+COMPILERS = {"amd64": "x86_64-linux-gnu-gcc", "arm64": "aarch64-linux-gnu-gcc"}
+
+
+def prepared(arch):
+    """The folder that tests/guest/prepare filled."""
+    return CACHE.resolve() / SERIES / arch
+
+
+@contextlib.contextmanager
+def workshop(name):
+    """A folder to build in, held against other processes."""
+    folder = BUILD / "guest" / name
+    folder.mkdir(parents=True, exist_ok=True)
+    with open(folder / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield folder
+
+
+def make(*command):
+    done = run(*command, status=None, timeout=800)
+    if done.returncode:
+        raise AssertionError(f"cannot build for the guest:\n{done.stdout}{done.stderr}")
+
+
+@functools.cache
+def recorder(arch):
+    """The static recorder, from the project's own CMake files."""
+    options = ["-DPMUTAPE_STATIC=ON", "-DPMUTAPE_REPORTER=OFF",
+               f"-DCMAKE_C_COMPILER={COMPILERS[arch]}"]
+    if arch == "arm64":
+        options += ["-DCMAKE_SYSTEM_NAME=Linux", "-DCMAKE_SYSTEM_PROCESSOR=aarch64",
+                    f"-DCMAKE_FIND_ROOT_PATH={prepared(arch)}"]
+    with workshop(arch) as folder:
+        if not (folder / "Makefile").exists():
+            make("cmake", "-S", ROOT, "-B", folder, "-G", "Unix Makefiles", *options)
+        make("cmake", "--build", folder, "-j2")
+    return folder / "bin" / "pmutape-record"
+
+
+@functools.cache
+def program(arch, name):
+    """A static build of guest/programs/NAME.c, or else workloads/NAME.c."""
+    source = GUEST / "programs" / f"{name}.c"
+    if not source.exists():
+        source = ROOT / "tests" / "workloads" / f"{name}.c"
+    with workshop(f"{arch}-programs") as folder:
+        target = folder / name
+        if not target.exists() or target.stat().st_mtime < source.stat().st_mtime:
+            make(COMPILERS[arch], "-O2", "-static", "-pthread", "-fno-omit-frame-pointer",
+                 "-D_GNU_SOURCE", "-I", ROOT, source, "-o", target)
+    return target
+
+
+@functools.cache
+def module():
+    headers = (prepared("amd64") / "headers").resolve()
+    with workshop(headers.name) as folder:
+        # Kbuild writes beside the sources, so it gets copies that keep their times.
+        shutil.copytree(GUEST / "module", folder, dirs_exist_ok=True)
+        make("make", "-j2", "-C", headers, f"M={folder}", "CONFIG_DEBUG_INFO_BTF_MODULES=",
+             "modules")
+    return folder / "fake_server.ko"
+
+
+def with_libraries(name):
+    """A program of the host and its shared libraries, by their paths in an x86 guest."""
+    path = shutil.which(name)
+    libraries = [word for word in run("ldd", path).stdout.split() if word.startswith("/")]
+    return {f"/bin/{name}": Path(path), **{library: Path(library) for library in libraries}}

@@ -1,0 +1,52 @@
+"""A test class that boots once, and runs a script in the guest for each of its tests."""
+
+import functools
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+from guest.bed.qemu import Step, boot
+from support.harness import TestCase
+
+
+def in_guest(script, like=None):
+    """Makes a test take the Result of `script`, which must succeed.
+
+    `like` is a variant of the class's machine, whose devices the script is to find instead.
+    """
+    step = Step(script, like and like.devices)
+
+    def decorate(check):
+        @functools.wraps(check)
+        def test(self):
+            result = self.results[id(step)]
+            self.assertEqual(result.status, 0, f"{script}\n{result.stdout}{result.stderr}")
+            check(self, result)
+
+        test.step = step
+        return test
+
+    return decorate
+
+
+class GuestCase(TestCase):
+    """Set `machine`, and if need be `programs` and `files`, as for boot()."""
+
+    machine = None
+    programs = ("pmutape-record",)
+    files = None
+
+    @classmethod
+    def setUpClass(cls):
+        folder = Path(tempfile.mkdtemp(prefix=f"pmutape-{cls.__name__}-"))
+        if os.environ.get("PMUTAPE_GUEST_KEEP"):
+            print(f"the guest's files stay in {folder}")
+        else:
+            cls.addClassCleanup(shutil.rmtree, folder)
+        tests = {name: getattr(cls, name) for name in dir(cls)}
+        steps = {name: test.step for name, test in tests.items() if hasattr(test, "step")}
+        results = boot(cls.machine, list(steps.values()), folder, cls.programs, cls.files)
+        for name, result in zip(steps, results):
+            (folder / name).symlink_to(result.folder)
+        cls.results = dict(zip(map(id, steps.values()), results))
