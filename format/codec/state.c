@@ -1,0 +1,161 @@
+/* The list of series and their rules, which both sides keep in step. */
+#include "format/codec/state.h"
+
+#include <string.h>
+
+struct codec *codec_create(void)
+{
+    struct codec *c = xcalloc(1, sizeof *c);
+    c->cells = xcalloc(1, sizeof *c->cells);
+    return c;
+}
+
+void codec_destroy(struct codec *c)
+{
+    if (!c)
+        return;
+    encoder_destroy(c->encoder);
+    decoder_destroy(c->decoder);
+    free(c->rules);
+    free(c->scales);
+    free(c->cells);
+    free(c->steps);
+    free(c->bases);
+    free(c->coded);
+    free(c->computed);
+    array_free(c->moved);
+    free(c);
+}
+
+bool rule_fits(const struct rule *rule, size_t series)
+{
+    for (size_t i = 0; i < OPERANDS; i++)
+        if (operand_distance(rule->operands[i]) > series)
+            return false;
+    return true;
+}
+
+bool rule_equal(const struct rule *a, const struct rule *b)
+{
+    return a->base == b->base && a->weight == b->weight && a->factor == b->factor &&
+           a->ratio == b->ratio && a->coded == b->coded &&
+           memcmp(a->operands, b->operands, sizeof a->operands) == 0;
+}
+
+static bool has_operands(const struct rule *rule)
+{
+    return (rule->operands[0] | rule->operands[1] | rule->operands[2]) != 0;
+}
+
+static void set_member(uint64_t *set, size_t series, bool member)
+{
+    set[series / 64] &= ~(UINT64_C(1) << series % 64);
+    set[series / 64] |= (uint64_t)member << series % 64;
+}
+
+static uint32_t operand_cell(const struct codec *c, size_t series, uint32_t operand)
+{
+    size_t cell = 1 + operand_is_past(operand) * c->capacity + series - operand_distance(operand);
+    return operand == OPERAND_NONE ? 0 : (uint32_t)cell;
+}
+
+static void derive(struct codec *c, size_t series)
+{
+    const struct rule *rule = &c->rules[series];
+    struct step *step = &c->steps[series];
+    for (size_t i = 0; i < OPERANDS; i++)
+        step->cells[i] = operand_cell(c, series, rule->operands[i]);
+    bool plain = !rule->ratio && !rule->factor && zigzag(rule->weight) < UINT32_MAX;
+    step->weight = plain ? (int32_t)rule->weight : STEP_GENERAL;
+    c->bases[series] = rule->base;
+    set_member(c->coded, series, rule->coded);
+    set_member(c->computed, series, has_operands(rule) || rule->factor);
+    c->coded_count += rule->coded;
+}
+
+static void derive_all(struct codec *c)
+{
+    memset(c->coded, 0, c->capacity / 8);
+    memset(c->computed, 0, c->capacity / 8);
+    c->coded_count = 0;
+    for (size_t i = 0; i < c->count; i++)
+        derive(c, i);
+}
+
+void series_set_rule(struct codec *c, size_t series, const struct rule *rule)
+{
+    c->coded_count -= c->rules[series].coded;
+    c->rules[series] = *rule;
+    derive(c, series);
+}
+
+static void grow(struct codec *c)
+{
+    c->capacity += 64 * (1 + c->capacity / 128);
+    c->rules = xrealloc(c->rules, c->capacity, sizeof *c->rules);
+    c->scales = xrealloc(c->scales, c->capacity, sizeof *c->scales);
+    c->cells = xrealloc(c->cells, 1 + 2 * c->capacity, sizeof *c->cells);
+    c->steps = xrealloc(c->steps, c->capacity, sizeof *c->steps);
+    c->bases = xrealloc(c->bases, c->capacity, sizeof *c->bases);
+    c->coded = xrealloc(c->coded, c->capacity / 64, sizeof *c->coded);
+    c->computed = xrealloc(c->computed, c->capacity / 64, sizeof *c->computed);
+    derive_all(c);
+}
+
+void codec_append(struct codec *c, const struct series_hint *hint)
+{
+    if (c->count == c->capacity)
+        grow(c);
+    size_t series = c->count++;
+    c->rules[series] = (struct rule){ 0 };
+    c->scales[series] = 0;
+    present_values(c)[series] = 0;
+    derive(c, series);
+    if (hint)
+        encoder_append(c, hint);
+}
+
+void series_compact(const struct codec *c, void *items, size_t item_size)
+{
+    const uint32_t *moved = c->moved.at;
+    uint8_t *bytes = items;
+    for (size_t first = 0, end; first < c->count; first = end + 1) {
+        for (end = first; end < c->count && moved[end] != SERIES_NONE;)
+            end++;
+        if (end > first && moved[first] != first)
+            memmove(bytes + moved[first] * item_size, bytes + first * item_size,
+                    (end - first) * item_size);
+    }
+}
+
+/* An operand follows its series, and is zero from now on if that is gone. */
+static void move_operands(struct rule *rule, size_t series, const uint32_t *moved)
+{
+    for (size_t i = 0; i < OPERANDS; i++) {
+        uint32_t operand = rule->operands[i];
+        uint32_t source = moved[series - operand_distance(operand)];
+        rule->operands[i] = source == SERIES_NONE
+                                ? OPERAND_NONE
+                                : 2 * (moved[series] - source) + operand_is_past(operand);
+    }
+}
+
+void codec_remove(struct codec *c, const bool *gone)
+{
+    uint32_t kept = 0;
+    array_reserve(c->moved, c->capacity);
+    for (size_t i = 0; i < c->count; i++) {
+        c->moved.at[i] = gone[i] ? SERIES_NONE : kept++;
+        if (!gone[i] && has_operands(&c->rules[i]))
+            move_operands(&c->rules[i], i, c->moved.at);
+    }
+    if (kept == c->count)
+        return;
+    if (c->encoder)
+        encoder_remove(c);
+    series_compact(c, c->rules, sizeof *c->rules);
+    series_compact(c, c->scales, sizeof *c->scales);
+    series_compact(c, present_values(c), sizeof *c->cells);
+    c->count = kept;
+    derive_all(c);
+}

@@ -1,0 +1,61 @@
+/* What encoder and decoder both know of each series: its rule, its scale and its last value. */
+#pragma once
+
+#include "format/base/memory.h"
+#include "format/codec/rule.h"
+#include "format/tape/codec.h"
+
+#define SERIES_NONE UINT32_MAX
+
+/* The part of a rule that the decoder's inner loop needs, with operands as indexes into `cells`. */
+struct step {
+    uint32_t cells[OPERANDS];
+    int32_t weight; /* STEP_GENERAL if the rule itself must be consulted. */
+};
+#define STEP_GENERAL INT32_MIN
+
+struct codec {
+    size_t count, capacity;
+    struct rule *rules;
+    uint16_t *scales;
+    uint64_t *cells; /* A zero, then `capacity` present values, then as many previous ones. */
+
+    /* Derived from the rules, for speed. The sets have a bit for each series. */
+    struct step *steps;
+    uint64_t *bases;
+    uint64_t *coded, *computed;
+    size_t coded_count;
+
+    ARRAY(uint32_t) moved; /* During a removal: each series' new index, or SERIES_NONE. */
+    struct encoder *encoder;
+    struct decoder *decoder;
+};
+
+static inline uint64_t *present_values(const struct codec *c)
+{
+    return c->cells + 1;
+}
+
+static inline uint64_t *previous_values(const struct codec *c)
+{
+    return c->cells + 1 + c->capacity;
+}
+
+static inline uint64_t series_prediction(const struct codec *c, size_t series)
+{
+    const uint32_t *at = c->steps[series].cells;
+    return rule_predict(&c->rules[series], c->cells[at[0]], c->cells[at[1]], c->cells[at[2]]);
+}
+
+/* Whether every operand is a series that exists. */
+bool rule_fits(const struct rule *, size_t series);
+bool rule_equal(const struct rule *, const struct rule *);
+void series_set_rule(struct codec *, size_t series, const struct rule *);
+/* Closes the gaps that a removal leaves in an array with an item for each series. */
+void series_compact(const struct codec *, void *items, size_t item_size);
+
+/* What the list of series tells the two sides. The destructors accept NULL. */
+void encoder_append(struct codec *, const struct series_hint *);
+void encoder_remove(struct codec *);
+void encoder_destroy(struct encoder *);
+void decoder_destroy(struct decoder *);
