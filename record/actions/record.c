@@ -1,0 +1,83 @@
+/* A recording from its start to its end. */
+#include "record/actions/actions.h"
+#include "record/run/loop.h"
+#include "record/run/signals.h"
+
+#include <unistd.h>
+
+struct recording {
+    struct output output;
+    struct command command;
+    struct sampler sampler;
+};
+
+static void on_signals(void *context, struct session *s)
+{
+    struct recording *r = context;
+    signals_drain();
+    s->stop |= caught.stop || command_has_ended(&r->command);
+}
+
+static void say_what_is_missing(const struct session *s)
+{
+    array_each (standing, s->notices.list) {
+        struct error line;
+        if (standing->cause.remark || s->settings.quiet)
+            continue;
+        standing_error(standing, "not measured", &line);
+        error_print(PROGRAM, &line);
+    }
+}
+
+/* Until this has succeeded, a failure leaves no file and has run no command. */
+static int start(struct recording *r, struct session *s, struct error *err)
+{
+    if (s->target.command &&
+        command_fork(&r->command, s->target.command, s->inherited_files, err) < 0)
+        return -1;
+    s->target.pid = r->command.pid;
+    int wake = signals_catch(r->output.stream ? r->output.fd : -1, err);
+    if (wake < 0 || session_start(s, err) < 0)
+        return -1;
+    session_watch(s, wake, on_signals, r);
+    say_what_is_missing(s);
+    sampler_start(&r->sampler, s);
+    if (output_flush(&r->output, s, err) < 0 || command_start(&r->command, err) < 0)
+        return -1;
+    return output_commit(&r->output, &s->settings, err);
+}
+
+static void say_what_was_written(const struct session *s)
+{
+    const char *place = s->settings.folder ? s->settings.folder : s->settings.output;
+    if (!s->settings.quiet && isatty(STDERR_FILENO) && (place[0] != '-' || place[1]))
+        say("recorded %.1f s; see it with: pmutape-report %s", (double)s->sampled_ns / 1e9, place);
+}
+
+static int run(struct recording *r, struct session *s, struct error *err)
+{
+    if (output_open(&r->output, s, err) < 0 || start(r, s, err) < 0 ||
+        sample_until_stopped(s, &r->sampler, &r->output, err) < 0 ||
+        output_finish(&r->output, s, err) < 0)
+        return -1;
+    say_what_was_written(s);
+    return 0;
+}
+
+int record(struct session *s, struct error *err)
+{
+    if (s->settings.sysroot && (s->settings.duration_ns || s->target.command))
+        return error_usage(err, "a capture has no counters: use --sysroot with --check, or with "
+                                "--duration 0 and no command");
+    if (session_plan(s, err) < 0)
+        return -1;
+    struct recording r = { .output = { .fd = -1 } };
+    /* A failure is told at once, since the command goes on and may take long. */
+    int status = run(&r, s, err) < 0 ? error_print(PROGRAM, err) : STATUS_DONE;
+    session_close_sources(s);
+    sampler_close(&r.sampler);
+    signals_release();
+    output_close(&r.output);
+    command_wait(&r.command, caught.from_terminal ? 0 : caught.stop);
+    return r.command.status ? r.command.status : status;
+}

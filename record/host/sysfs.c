@@ -1,0 +1,141 @@
+/* Reads files below the real root or a captured one. */
+#include "record/host/sysfs.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    TEXT_LIMIT = 64 << 10,
+    READ_STEP = 4096
+};
+
+#define FORMAT_PATH(name, format)                                                                  \
+    char name[PATH_MAX];                                                                           \
+    va_list arguments;                                                                             \
+    va_start(arguments, format);                                                                   \
+    vsnprintf(name, sizeof(name), format, arguments);                                              \
+    va_end(arguments)
+
+int sysfs_attach(struct sysfs *fs, const char *sysroot, struct error *err)
+{
+    const char *root = sysroot ? sysroot : "/";
+    fs->captured = sysroot != NULL;
+    fs->root = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    return fs->root < 0 ? error_set(err, "cannot open %s: %s", root, strerror(errno)) : 0;
+}
+
+void sysfs_detach(struct sysfs *fs)
+{
+    if (fs->root >= 0)
+        close(fs->root);
+    buffer_free(&fs->scratch);
+}
+
+/* A capture might hold a FIFO, which must not block us. */
+static int open_below(const struct sysfs *fs, const char *path)
+{
+    return openat(fs->root, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+int sysfs_open(const struct sysfs *fs, const char *path, ...)
+{
+    FORMAT_PATH(name, path);
+    return open_below(fs, name);
+}
+
+bool sysfs_exists(const struct sysfs *fs, const char *path, ...)
+{
+    FORMAT_PATH(name, path);
+    return faccessat(fs->root, name, F_OK, 0) == 0;
+}
+
+char *sysfs_text(struct sysfs *fs, const char *path, ...)
+{
+    FORMAT_PATH(name, path);
+    int fd = open_below(fs, name);
+    if (fd < 0)
+        return NULL;
+    char *text = reread_text(fd, TEXT_LIMIT, &fs->scratch);
+    close(fd);
+    return text ? trim(text) : NULL;
+}
+
+int64_t sysfs_number(const struct sysfs *fs, int64_t otherwise, const char *path, ...)
+{
+    FORMAT_PATH(name, path);
+    int fd = open_below(fs, name);
+    if (fd < 0)
+        return otherwise;
+    int64_t value;
+    bool known = reread_number(fd, &value);
+    close(fd);
+    return known ? value : otherwise;
+}
+
+struct names sysfs_list(const struct sysfs *fs, const char *path, ...)
+{
+    FORMAT_PATH(name, path);
+    struct names names = { 0 };
+    struct dirent **entries = NULL;
+    int count = scandirat(fs->root, name, &entries, NULL, versionsort);
+    for (int i = 0; i < count; i++) {
+        if (entries[i]->d_name[0] != '.')
+            array_push(names.list, arena_text(&names.arena, entries[i]->d_name));
+        free(entries[i]);
+    }
+    free(entries);
+    return names;
+}
+
+void names_free(struct names *names)
+{
+    array_free(names->list);
+    arena_free(&names->arena);
+}
+
+char *reread_text(int fd, size_t limit, struct buffer *into)
+{
+    into->size = 0;
+    while (into->size < limit) {
+        uint8_t *at = buffer_reserve(into, READ_STEP);
+        ssize_t got = pread(fd, at, into->capacity - into->size, (off_t)into->size);
+        if (got < 0)
+            return NULL;
+        if (got == 0)
+            break;
+        into->size += (size_t)got;
+    }
+    return buffer_string(into);
+}
+
+bool reread_number(int fd, int64_t *value)
+{
+    char text[32], *end;
+    ssize_t got = pread(fd, text, sizeof text - 1, 0);
+    if (got <= 0)
+        return false;
+    text[got] = '\0';
+    *value = strtoll(text, &end, 10);
+    return end != text;
+}
+
+const char *find_field(const char *text, const char *key)
+{
+    size_t length = strlen(key);
+    for (const char *at = text; (at = strstr(at, key)); at += length) {
+        if (at != text && at[-1] != '\n')
+            continue;
+        const char *value = at + length + strspn(at + length, " \t");
+        if (*value == ':')
+            return value + 1 + strspn(value + 1, " \t");
+        if (value > at + length && *value >= '0' && *value <= '9')
+            return value;
+    }
+    return NULL;
+}

@@ -1,0 +1,119 @@
+/* When data is handed to the kernel and to the disk, and when a folder gets its next file. */
+#include "record/output/output.h"
+
+#include "record/run/signals.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#define FLUSH_NS (950 * NS_PER_MS) /* A kill must cost under a second, even if we wake late. */
+#define STREAM_FLUSH_NS (100 * NS_PER_MS) /* Someone may be watching. */
+#define SYNC_NS (30 * NS_PER_S)
+#define LONGEST_FILE_NS (3600 * NS_PER_S)
+#define LARGEST_FILE (UINT64_C(64) << 20)
+#define MOST_PENDING (UINT64_C(256) << 10)
+
+enum {
+    FILES_KEPT = 8 /* At least about so many, so that deleting one loses a small share. */
+};
+
+static uint64_t file_limit(const struct settings *settings)
+{
+    return MIN(settings->keep_bytes / FILES_KEPT, LARGEST_FILE);
+}
+
+void output_prune(const struct output *out, const struct settings *settings)
+{
+    uint64_t room = 2 * MAX(file_limit(settings), out->last_file_bytes);
+    folder_prune(&out->folder, settings->keep_bytes - MIN(room, settings->keep_bytes),
+                 settings->keep_ns);
+}
+
+/* In a folder, a full disk is waited out: the writer opens a gap, and each flush tries again. */
+static int ride_out(struct output *out, struct session *s, int result, struct error *err)
+{
+    bool full = result < 0 && (errno == ENOSPC || errno == EDQUOT);
+    if (result < 0 && errno == EBADF && caught.stop)
+        return error_set(err, "cannot write the end of the recording: its reader has stalled");
+    if (!out->rotating || (result < 0 && !full))
+        return result;
+    if (full && !out->failing)
+        say("%s; recording resumes when there is room", err->text);
+    if (!full && out->failing)
+        say("there is room again, and recording has resumed");
+    if (full)
+        notice_at(s, s->sampled_ns, "disk-full", "all counters",
+                  "the disk was full, so the samples up to here are lost");
+    out->failing = full;
+    return 0;
+}
+
+int output_flush(struct output *out, struct session *s, struct error *err)
+{
+    out->flushed_ns = s->sampled_ns;
+    return ride_out(out, s, writer_flush(s->writer, err), err);
+}
+
+/* A network or thinly provisioned disk may report a lost write only here. */
+static int sync_file(int fd, struct error *err)
+{
+    if (fdatasync(fd) == 0 || errno == EINVAL)
+        return 0;
+    int code = errno;
+    error_set(err, "cannot write the recording: %s", strerror(code));
+    errno = code;
+    return -1;
+}
+
+/* The next file starts at the last sample of this one. If it cannot be made, this one goes on. */
+static int rotate(struct output *out, struct session *s, struct error *err)
+{
+    int old = out->fd, next = folder_create(&out->folder);
+    if (next < 0 && errno != ENOSPC && errno != EDQUOT)
+        return error_set(err, "cannot create a file in %s: %s", out->path, strerror(errno));
+    int result = 0;
+    if (next >= 0) {
+        result = ride_out(out, s, writer_finish(s->writer, err), err);
+        out->last_file_bytes = writer_size(s->writer);
+        out->file_began_ns = out->synced_ns = s->sampled_ns;
+        writer_switch(s->writer, out->fd = next);
+        if (result == 0)
+            result = output_flush(out, s, err);
+        if (result == 0 && sync_file(old, err) < 0)
+            result = ride_out(out, s, -1, err);
+        close(old);
+    }
+    output_prune(out, &s->settings);
+    return result;
+}
+
+static bool file_is_done(const struct output *out, const struct session *s)
+{
+    return writer_size(s->writer) >= file_limit(&s->settings) ||
+           s->sampled_ns - out->file_began_ns >=
+               MIN(s->settings.keep_ns / FILES_KEPT, LONGEST_FILE_NS);
+}
+
+int output_keep_up(struct output *out, struct session *s, int64_t next_sample_ns, struct error *err)
+{
+    uint64_t most = out->rotating ? MIN(file_limit(&s->settings) / 2, MOST_PENDING) : MOST_PENDING;
+    if (next_sample_ns - out->flushed_ns < (out->stream ? STREAM_FLUSH_NS : FLUSH_NS) &&
+        writer_pending(s->writer) < most)
+        return 0;
+    if (output_flush(out, s, err) < 0)
+        return -1;
+    if (out->rotating && file_is_done(out, s))
+        return rotate(out, s, err);
+    if (out->stream || next_sample_ns - out->synced_ns <= SYNC_NS)
+        return 0;
+    out->synced_ns = s->sampled_ns;
+    return sync_file(out->fd, err) < 0 ? ride_out(out, s, -1, err) : 0;
+}
+
+int output_finish(struct output *out, struct session *s, struct error *err)
+{
+    if (writer_finish(s->writer, err) < 0)
+        return errno == EBADF ? ride_out(out, s, -1, err) : -1;
+    return out->stream ? 0 : sync_file(out->fd, err);
+}

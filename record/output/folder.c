@@ -1,0 +1,114 @@
+/* Locks a folder, names its files and keeps it within bounds. */
+#include "record/output/folder.h"
+
+#include "record/host/sysfs.h"
+#include "record/output/owner.h"
+#include "record/run/clocks.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#define PREFIX "pmutape-"
+
+static bool is_our_name(const char *name)
+{
+    static const char shape[] = PREFIX "##########-########T######Z.pmut";
+    for (size_t i = 0; i < sizeof shape; i++)
+        if (shape[i] == '#' ? name[i] < '0' || name[i] > '9' : name[i] != shape[i])
+            return false;
+    return true;
+}
+
+static int by_name_falling(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)b, *(const char *const *)a);
+}
+
+/* Newest first. */
+static struct names our_names(const struct folder *folder)
+{
+    struct names names = sysfs_list(&(struct sysfs){ .root = folder->fd }, ".");
+    size_t kept = 0;
+    array_each (name, names.list)
+        if (is_our_name(*name))
+            names.list.at[kept++] = *name;
+    names.list.count = kept;
+    if (kept)
+        qsort((void *)names.list.at, kept, sizeof(char *), by_name_falling);
+    return names;
+}
+
+/* systemd reaches a service's folder through a link of root's, so a trusted link is followed. */
+static int open_folder(const char *path, struct error *err)
+{
+    bool made = mkdir(path, 0700) == 0;
+    if (!made && errno != EEXIST)
+        return error_set(err, "cannot create %s: %s", path, strerror(errno));
+    struct stat link;
+    bool linked = !made && lstat(path, &link) == 0 && S_ISLNK(link.st_mode);
+    if (linked && !is_trusted(&link))
+        return error_set(err, "%s is another user's link; name the folder itself", path);
+    int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC | (linked ? 0 : O_NOFOLLOW));
+    if (fd < 0)
+        return error_set(err, "cannot open %s: %s", path, strerror(errno));
+    if (made)
+        hand_over(fd);
+    return fd;
+}
+
+int folder_open(struct folder *folder, const char *path, struct error *err)
+{
+    /* With a slash at its end, a path would be followed through a link. */
+    char *bare = xstrdup(path);
+    for (size_t end = strlen(bare); end > 1 && bare[end - 1] == '/'; end--)
+        bare[end - 1] = '\0';
+    folder->fd = open_folder(bare, err);
+    free(bare);
+    if (folder->fd < 0)
+        return -1;
+    if (flock(folder->fd, LOCK_EX | LOCK_NB) < 0)
+        return errno == EWOULDBLOCK
+                   ? error_set(err, "another recorder is writing to %s; choose another folder",
+                               path)
+                   : error_set(err, "cannot lock %s: %s", path, strerror(errno));
+    struct names names = our_names(folder);
+    if (names.list.count)
+        folder->number = strtoull(names.list.at[0] + strlen(PREFIX), NULL, 10);
+    names_free(&names);
+    return 0;
+}
+
+int folder_create(struct folder *folder)
+{
+    char stamp[24], name[sizeof folder->name];
+    struct tm utc;
+    strftime(stamp, sizeof stamp, "%Y%m%dT%H%M%SZ", gmtime_r(&(time_t){ time(NULL) }, &utc));
+    snprintf(name, sizeof name, PREFIX "%010" PRIu64 "-%s.pmut", ++folder->number, stamp);
+    int fd = create_private(folder->fd, name);
+    if (fd >= 0)
+        memcpy(folder->name, name, sizeof name);
+    return fd;
+}
+
+void folder_prune(const struct folder *folder, uint64_t keep_bytes, int64_t keep_ns)
+{
+    struct names names = our_names(folder);
+    int64_t now = clock_ns(CLOCK_REALTIME);
+    uint64_t bytes = 0;
+    array_each (name, names.list) {
+        struct stat file;
+        if (!strcmp(*name, folder->name) ||
+            fstatat(folder->fd, *name, &file, AT_SYMLINK_NOFOLLOW) < 0 || !S_ISREG(file.st_mode))
+            continue;
+        bytes += (uint64_t)file.st_size;
+        double age_ns =
+            (double)now - (double)file.st_mtim.tv_sec * 1e9 - (double)file.st_mtim.tv_nsec;
+        if (file.st_size == 0 || bytes > keep_bytes || age_ns > (double)keep_ns)
+            unlinkat(folder->fd, *name, 0);
+    }
+    names_free(&names);
+}

@@ -1,0 +1,33 @@
+/* Where the recording goes, and when it is flushed, synced and rotated. */
+#pragma once
+
+#include "record/output/folder.h"
+#include "record/session.h"
+
+/* Start with `fd` at -1 and the rest zeros. */
+struct output {
+    int fd;
+    bool stream; /* A pipe or a device: not a file. */
+    const char *path;
+    char *created; /* The name of a file that goes again unless it is committed. */
+
+    bool rotating;
+    struct folder folder;
+    uint64_t last_file_bytes;
+    bool failing; /* In a folder: flushes fail, and that has been said. */
+    int64_t file_began_ns, flushed_ns, synced_ns;
+};
+
+/* Opens it and gives it to the writer. With "-", our own standard output becomes standard error,
+ * and so does a command's. */
+int output_open(struct output *, struct session *, struct error *err);
+/* The recording has started: keeps the file, and with --force puts it in the old one's place. */
+int output_commit(struct output *, const struct settings *, struct error *err);
+int output_flush(struct output *, struct session *, struct error *err);
+/* After a sample: does whatever cannot wait until the next one. */
+int output_keep_up(struct output *, struct session *, int64_t next_sample_ns, struct error *err);
+int output_finish(struct output *, struct session *, struct error *err);
+void output_close(struct output *);
+
+/* In a folder: deletes old files to make room for the newest. */
+void output_prune(const struct output *, const struct settings *);

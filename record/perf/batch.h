@@ -1,0 +1,59 @@
+/* A batch is a list of counters that the kernel can run together: one perf_event group wherever
+ * it is opened. Its counters have one scope. */
+#pragma once
+
+#include "record/session.h"
+
+#include <linux/perf_event.h>
+
+struct batch {
+    ARRAY(struct counter *) counters; /* The leader is first. */
+    bool hardware;                    /* It needs counters, and so may be multiplexed. */
+    bool stalled;                     /* It has been reported as not running. */
+    bool dropped;                     /* There are not enough descriptors for it. */
+};
+
+static inline enum scope batch_scope(const struct batch *batch)
+{
+    return batch->counters.at[0]->event.scope;
+}
+
+/* Where to open a batch, as perf_event_open takes it. */
+struct site {
+    pid_t pid; /* Or a cgroup's descriptor, with PERF_FLAG_PID_CGROUP. */
+    int32_t cpu;
+    unsigned long flags;
+    bool inherit;
+    bool on_exec; /* Start at the task's next exec, not at once. */
+};
+
+/* Fills session->batches from the perf source's counters, with a trial run of each batch. */
+void batches_plan(struct session *);
+void batches_free(struct session *);
+
+struct perf_event_attr counter_attr(const struct counter *);
+int perf_event_open(struct perf_event_attr *, struct site, int leader); /* With O_CLOEXEC. */
+/* Opens and starts a batch, with a descriptor for each counter. Returns 0, or an errno with
+ * nothing left open. */
+int batch_open(const struct batch *, struct site, int *fds);
+void batch_close(const struct batch *, int *fds); /* Sets them to -1, and accepts that. */
+/* One system call. `values` is laid out as a group's, and is unchanged on failure. */
+bool batch_read(const struct batch *, int leader, uint64_t *values);
+
+/* Whether it is opened on CPUs, which needs more privilege than one's own tasks do. */
+bool counter_is_per_cpu(const struct session *, const struct counter *);
+/* A CPU that is to be measured and has the counter's PMU, or UNKNOWN. */
+int32_t counter_trial_cpu(const struct session *, const struct counter *);
+/* Opens it alone, and closes it. Returns 0 or an errno. */
+int counter_probe(struct session *, const struct counter *);
+/* Intel's top-down fractions open only in a group that `slots` leads. */
+bool counter_needs_slots(const struct counter *);
+bool counter_is_slots(const struct counter *);
+struct counter slots_like(const struct counter *);
+
+enum trial {
+    TRIAL_RAN,
+    TRIAL_REFUSED,
+    TRIAL_IDLE, /* It opened, but got no time on the counters. */
+};
+enum trial batch_try(struct session *, const struct batch *);

@@ -1,0 +1,71 @@
+/* Fits the batches into the limit on open files. */
+#include "record/perf/descriptors.h"
+
+#include "record/perf/units.h"
+
+enum {
+    SPARE = 12 /* For the output, and for reading sysfs. */
+};
+
+static size_t need_of(const struct session *s, const struct batch *batch)
+{
+    if (scope_is_task(batch_scope(batch)))
+        return s->target.kind == TARGET_COMMAND ? batch->counters.count : 0;
+    struct cpuset owners = { 0 };
+    batch_owners(s, batch, &owners);
+    size_t need = owners.cpus.count * batch->counters.count;
+    cpuset_free(&owners);
+    return need;
+}
+
+struct rlimit descriptors_raise_limit(void)
+{
+    struct rlimit before = { 0 };
+    getrlimit(RLIMIT_NOFILE, &before);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){ before.rlim_max, before.rlim_max });
+    return before;
+}
+
+/* With CAP_SYS_RESOURCE the hard limit can rise too. */
+static size_t limit_for(const struct session *s, size_t need)
+{
+    size_t hard = (size_t)s->inherited_files.rlim_max;
+    if (s->host->fs.captured ||
+        (need > hard && setrlimit(RLIMIT_NOFILE, &(struct rlimit){ need, need }) == 0))
+        return need;
+    return hard;
+}
+
+/* What the other sources hold, and what we inherited. */
+static size_t already_open(const struct session *s)
+{
+    if (s->host->fs.captured)
+        return s->descriptors;
+    struct names fds = sysfs_list(&s->host->fs, "proc/self/fd");
+    size_t count = MAX(fds.list.count, s->descriptors);
+    names_free(&fds);
+    return count;
+}
+
+void descriptors_claim(struct session *s)
+{
+    size_t used = already_open(s) + SPARE;
+    s->descriptors = used;
+    array_each (batch, s->batches)
+        s->descriptors += need_of(s, *batch);
+    size_t limit = limit_for(s, s->descriptors);
+
+    struct cause cause;
+    cause_set(&cause, "descriptor-limit",
+              "the events need %zu file descriptors, and the limit is %zu", s->descriptors, limit);
+    cause_remedy(&cause, "raise ulimit -n to %zu, or record fewer events or CPUs", s->descriptors);
+    array_each (batch, s->batches) {
+        size_t need = need_of(s, *batch);
+        (*batch)->dropped = used + need > limit;
+        if (!(*batch)->dropped)
+            used += need;
+        else
+            array_each (counter, (*batch)->counters)
+                plan_blame(s, *counter, &cause);
+    }
+}

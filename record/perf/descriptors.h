@@ -1,0 +1,9 @@
+/* Each event on each unit takes a file descriptor. */
+#pragma once
+
+#include "record/session.h"
+
+/* Raises our soft limit to the hard one, and returns the limits as they were. */
+struct rlimit descriptors_raise_limit(void);
+/* Drops whole batches until the rest fit, with a notice that gives the figure needed. */
+void descriptors_claim(struct session *);

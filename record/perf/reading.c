@@ -1,0 +1,102 @@
+/* Reads the machine's units, and notices those that died, stalled or went backwards. */
+#include "format/tape/limits.h"
+#include "record/perf/units.h"
+
+#include <string.h>
+
+#define STALL_NS NS_PER_S
+
+static size_t value_count(const struct unit *unit)
+{
+    return VALUE_FIRST + unit->batch->counters.count;
+}
+
+/* When a CPU goes offline its groups fall apart, and a lone event just freezes. An enabled time
+ * that lags is only a hint, since passes differ in length; a second read settles it. */
+static bool read_if_alive(const struct unit *unit, int64_t time_ns, uint64_t *reading)
+{
+    if (!batch_read(unit->batch, unit->fds[0], reading))
+        return false;
+    uint64_t enabled = reading[VALUE_ENABLED];
+    uint64_t gained = unit->base[VALUE_ENABLED] + enabled - unit->group->values[VALUE_ENABLED];
+    int64_t elapsed = time_ns - unit->read_ns;
+    if ((int64_t)gained >= elapsed - elapsed / 32)
+        return true;
+    for (int attempt = 0; attempt < 3; attempt++)
+        if (batch_read(unit->batch, unit->fds[0], reading) && reading[VALUE_ENABLED] != enabled)
+            return true;
+    return false;
+}
+
+/* What it counted since the last sample covers only part of the interval, so that is dropped. */
+static void lose_unit(struct unit *unit, struct session *s)
+{
+    batch_close(unit->batch, unit->fds);
+    memcpy(unit->group->values, unit->sampled, value_count(unit) * sizeof(uint64_t));
+    s->refresh = true;
+}
+
+/* The interval in which it was opened is not whole either, so counting starts at its end. */
+static void rebase(struct unit *unit, int64_t time_ns, const uint64_t *reading)
+{
+    for (size_t i = 0; i < value_count(unit); i++)
+        unit->base[i] = unit->group->values[i] - reading[i];
+    unit->ran_ns = time_ns;
+}
+
+static void check_running(struct unit *unit, struct session *s, int64_t time_ns,
+                          const uint64_t *reading)
+{
+    struct batch *batch = unit->batch;
+    if (unit->base[VALUE_RUNNING] + reading[VALUE_RUNNING] != unit->group->values[VALUE_RUNNING]) {
+        unit->ran_ns = time_ns;
+    } else if (time_ns - unit->ran_ns >= STALL_NS && !batch->stalled) {
+        batch->stalled = true;
+        notice_at(s, unit->ran_ns, "group-not-running", batch->counters.at[0]->event.name,
+                  "its group of %zu events got no time on the counters of CPU %d for a second or "
+                  "more: another program holds them",
+                  batch->counters.count, unit->cpu);
+    }
+}
+
+static void store(struct units *units, struct unit *unit, struct session *s, int64_t time_ns,
+                  const uint64_t *reading)
+{
+    uint64_t *values = unit->group->values;
+    for (size_t i = 0; i < value_count(unit); i++) {
+        uint64_t total = unit->base[i] + reading[i];
+        if (i >= VALUE_FIRST && unit->group->events[i - VALUE_FIRST]->kind == KIND_LEVEL) {
+            total = reading[i];
+        } else if (i >= VALUE_FIRST && (int64_t)(total - values[i]) < 0 &&
+                   units->reset_ns < time_ns) {
+            units->reset_ns = time_ns + NS_PER_S;
+            notice_at(s, time_ns, "counter-reset", unit->group->events[i - VALUE_FIRST]->name,
+                      "the count went backwards on CPU %d, so this interval is missing", unit->cpu);
+        }
+        values[i] = total;
+    }
+}
+
+void units_read(struct units *units, struct session *s, int64_t time_ns)
+{
+    uint64_t reading[VALUE_FIRST + LIMIT_GROUP_EVENTS];
+    array_each (unit, units->list) {
+        if (unit->fds[0] < 0)
+            continue;
+        if (unit->sampled_ns != s->sampled_ns) {
+            memcpy(unit->sampled, unit->group->values, value_count(unit) * sizeof(uint64_t));
+            unit->sampled_ns = s->sampled_ns;
+        }
+        bool fresh = unit->opened_ns == s->sampled_ns;
+        if (fresh ? !batch_read(unit->batch, unit->fds[0], reading)
+                  : !read_if_alive(unit, time_ns, reading)) {
+            lose_unit(unit, s);
+        } else if (fresh) {
+            rebase(unit, time_ns, reading);
+        } else {
+            check_running(unit, s, time_ns, reading);
+            store(units, unit, s, time_ns, reading);
+        }
+        unit->read_ns = time_ns;
+    }
+}

@@ -1,0 +1,17 @@
+/* From an event's spelling to counters that perf_event accepts. */
+#pragma once
+
+#include "record/session.h"
+
+struct candidates {
+    ARRAY(struct counter) list; /* One for each PMU that has the event. */
+};
+
+/* Finds generic events, sysfs names and terms. Returns false, with the cause, if no PMU has it. */
+bool perf_resolve(struct session *, const struct spec *, struct candidates *, struct cause *);
+/* A counter of a PMU with nothing encoded yet, for a source that resolves names itself. */
+struct counter perf_candidate(struct session *, struct host_pmu *, const struct spec *);
+/* Gives candidates their scope and mode, tries them, and hands them to the perf source. */
+enum offer perf_take(struct session *, const struct request *, struct candidates *, struct cause *);
+
+extern const struct source perf_source;

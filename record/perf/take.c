@@ -1,0 +1,171 @@
+/* Decides whether, where and in which mode a resolved event is counted. */
+#include "record/perf/batch.h"
+#include "record/perf/resolve.h"
+#include "record/plan/diagnose.h"
+
+#include <errno.h>
+#include <string.h>
+
+static bool is_software(const struct counter *counter, uint64_t first, uint64_t last)
+{
+    return counter->type == PERF_TYPE_SOFTWARE && counter->config[0] >= first &&
+           counter->config[0] <= last;
+}
+
+static bool is_clock(const struct counter *counter)
+{
+    return is_software(counter, PERF_COUNT_SW_CPU_CLOCK, PERF_COUNT_SW_TASK_CLOCK);
+}
+
+/* These open in user mode, and then count zero. */
+static bool happens_in_kernel(const struct counter *counter)
+{
+    enum {
+        CGROUP_SWITCHES = 11
+    };
+    return is_software(counter, PERF_COUNT_SW_CONTEXT_SWITCHES, PERF_COUNT_SW_CPU_MIGRATIONS) ||
+           is_software(counter, CGROUP_SWITCHES, CGROUP_SWITCHES);
+}
+
+/* Other PMUs refuse every exclude bit. */
+static bool has_modes(const struct counter *counter)
+{
+    return counter->pmu->core || counter->type == PERF_TYPE_SOFTWARE ||
+           counter->type == PERF_TYPE_TRACEPOINT;
+}
+
+static bool counts_any_thread(const struct counter *counter)
+{
+    struct spec any = { .text = "", .terms = &(struct term){ "any", 1 }, .term_count = 1 };
+    uint64_t bit[3] = { 0 };
+    struct error ignored;
+    return counter->pmu->core && counter->event.encoded &&
+           spec_encode(&any, counter->pmu, bit, &ignored) == 0 && (counter->config[0] & bit[0]);
+}
+
+static void set_mode(struct counter *counter, const char *modifiers)
+{
+    counter->modifiers = modifiers;
+    counter->event.mode = !has_modes(counter) || is_clock(counter)
+                              ? MODE_NONE
+                              : spec_mode(&(struct spec){ .modifiers = modifiers });
+}
+
+static void set_scope(const struct session *s, struct counter *counter)
+{
+    struct event *event = &counter->event;
+    if (counter->device->uncore) {
+        if (!profile_pmu_scope(s->profile, counter->pmu, &event->scope))
+            event->scope = counter->device->span;
+    } else if (counts_any_thread(counter)) {
+        event->scope = SCOPE_CORE;
+    } else if (target_is_task(&s->target)) {
+        event->scope = SCOPE_PROCESS;
+        if (counter->pmu->core && s->host->pmus.core_count > 1)
+            event->kind = KIND_UNSCALED;
+    } else {
+        event->scope = SCOPE_CPU;
+    }
+}
+
+static bool is_wanted_here(const struct session *s, const struct request *request,
+                           const struct counter *counter)
+{
+    /* A core's count cannot be combined with a task's, so it would only take a counter away. */
+    if (request->signal && target_is_task(&s->target) && counts_any_thread(counter))
+        return false;
+    bool placed = !counter->pmu->core || counter_trial_cpu(s, counter) != UNKNOWN;
+    return placed && request_allows(request, counter->event.scope);
+}
+
+/* The event works if any PMU takes it. The others then stay in the plan, to lower the coverage. */
+static int probe(struct session *s, struct candidates *candidates)
+{
+    int first = 0;
+    array_each (counter, candidates->list) {
+        int code = counter_probe(s, counter);
+        if (code == 0)
+            return 0;
+        first = first ? first : code;
+    }
+    return first;
+}
+
+static void blame_user_mode(const struct session *s, struct cause *cause)
+{
+    cause_set(cause, "user-mode-only",
+              "kernel.perf_event_paranoid is %d, so only user mode is counted, and events that "
+              "need kernel mode are missing",
+              s->host->privileges.paranoid);
+    advise_privilege(&s->host->privileges, false, cause);
+}
+
+/* Returns whether the event is worth counting with the kernel left out. */
+static bool retry_in_user_mode(struct session *s, struct candidates *candidates,
+                               struct cause *cause)
+{
+    const struct counter *first = candidates->list.at;
+    blame_user_mode(s, cause);
+    if (!has_modes(first) || happens_in_kernel(first))
+        return false;
+    array_each (counter, candidates->list)
+        set_mode(counter, arena_format(&s->arena, "%su", counter->modifiers));
+    int code = probe(s, candidates);
+    if (code)
+        diagnose_refusal(s, first, false, code, cause);
+    else if (!is_clock(first))
+        notices_add(&s->notices, cause, "kernel mode", NULL);
+    return code == 0;
+}
+
+/* Whether the lack of privilege for kernel mode is all that stands in the way. */
+static bool user_mode_is_allowed(struct session *s, const struct counter *like)
+{
+    struct counter clock = { .pmu = like->pmu, .device = like->device, .modifiers = "u" };
+    clock.type = PERF_TYPE_SOFTWARE;
+    clock.event.scope = SCOPE_PROCESS;
+    return counter_probe(s, &clock) == 0;
+}
+
+static bool admit(struct session *s, struct candidates *candidates, struct cause *cause)
+{
+    const struct counter *first = candidates->list.at;
+    bool per_cpu = counter_is_per_cpu(s, first);
+    if (first->event.mode == MODE_USER && happens_in_kernel(first)) {
+        cause_set(cause, "user-mode-only",
+                  "it happens only in the kernel, so user mode would count 0");
+        return false;
+    }
+    int code = probe(s, candidates);
+    if (code == EACCES && !per_cpu && !strpbrk(first->modifiers, "ukh") &&
+        user_mode_is_allowed(s, first))
+        return retry_in_user_mode(s, candidates, cause);
+    if (code)
+        diagnose_refusal(s, first, per_cpu, code, cause);
+    return code == 0;
+}
+
+enum offer perf_take(struct session *s, const struct request *request,
+                     struct candidates *candidates, struct cause *cause)
+{
+    size_t kept = 0;
+    array_each (counter, candidates->list) {
+        set_scope(s, counter);
+        set_mode(counter, counter->modifiers);
+        if (is_wanted_here(s, request, counter))
+            candidates->list.at[kept++] = *counter;
+    }
+    candidates->list.count = kept;
+    if (!kept) {
+        cause_set(cause, "no-event", "it does not apply to this target");
+        cause->natural = true;
+        return OFFER_REFUSED;
+    }
+    if (!admit(s, candidates, cause)) {
+        cause->of_task = scope_is_task(candidates->list.at[0].event.scope);
+        return OFFER_REFUSED;
+    }
+    array_each (counter, candidates->list)
+        plan_add(s, request, counter);
+    return OFFER_TAKEN;
+}

@@ -1,0 +1,125 @@
+/* Trial runs. A group that opens need not ever run: the kernel admits it as if the PMU were empty,
+ * without the NMI watchdog, pinned events or the limits of SMT. */
+#include "format/tape/limits.h"
+#include "record/perf/batch.h"
+#include "record/plan/diagnose.h"
+#include "record/run/clocks.h"
+
+#include <errno.h>
+#include <string.h>
+
+/* Time for the kernel to rotate through several groups of other programs. */
+#define TRIAL_NS (40 * NS_PER_MS)
+
+enum {
+    SLOTS = 0x0400,
+    FIRST_FRACTION = 0x8000,
+    FRACTION_BITS = 0x0700,
+};
+
+static bool has_slots(const struct counter *counter)
+{
+    if (counter->pmu->core && counter->event.encoded)
+        array_each (name, counter->device->events.list)
+            if (!strcmp(*name, "slots"))
+                return true;
+    return false;
+}
+
+bool counter_is_slots(const struct counter *counter)
+{
+    return counter->config[0] == SLOTS && has_slots(counter);
+}
+
+bool counter_needs_slots(const struct counter *counter)
+{
+    return (counter->config[0] & ~(uint64_t)FRACTION_BITS) == FIRST_FRACTION && has_slots(counter);
+}
+
+struct counter slots_like(const struct counter *fraction)
+{
+    struct counter slots = *fraction;
+    slots.config[0] = slots.event.config[0] = SLOTS;
+    slots.event.name = slots.event.alias = "slots";
+    slots.event.scale = 1;
+    return slots;
+}
+
+bool counter_is_per_cpu(const struct session *s, const struct counter *counter)
+{
+    return !scope_is_task(counter->event.scope) || s->target.kind == TARGET_CGROUP;
+}
+
+int32_t counter_trial_cpu(const struct session *s, const struct counter *counter)
+{
+    const struct host_pmu *device = counter->device;
+    if (device->uncore)
+        return device->cpus.cpus.count ? device->cpus.cpus.at[0] : UNKNOWN;
+    array_each (cpu, s->target.cpus.cpus)
+        if (pmu_is_on(device, *cpu))
+            return *cpu;
+    return UNKNOWN;
+}
+
+static struct site trial_site(const struct session *s, const struct counter *counter)
+{
+    if (counter_is_per_cpu(s, counter))
+        return (struct site){ .pid = -1, .cpu = counter_trial_cpu(s, counter) };
+    return (struct site){ .pid = 0, .cpu = -1 };
+}
+
+int counter_probe(struct session *s, const struct counter *counter)
+{
+    if (s->host->fs.captured)
+        return predict_refusal(&s->host->privileges, counter_is_per_cpu(s, counter),
+                               !counter_attr(counter).exclude_kernel);
+    struct counter slots = slots_like(counter), copy = *counter;
+    struct counter *members[] = { &slots, &copy };
+    bool led = counter_needs_slots(counter);
+    struct batch batch = { .counters = { members + !led, led ? 2 : 1 } };
+    int fds[2];
+    struct site site = trial_site(s, counter);
+    int code = batch_open(&batch, site, fds);
+    /* An uncore box can be missing from one die, and present in the next. */
+    const struct cpuset *owners = &counter->device->cpus;
+    for (size_t i = 1; code == EINVAL && counter->device->uncore && i < owners->cpus.count; i++) {
+        site.cpu = owners->cpus.at[i];
+        code = batch_open(&batch, site, fds);
+    }
+    batch_close(&batch, fds);
+    return code;
+}
+
+/* Spins, because a task's groups only take turns while it runs. */
+static enum trial run_batch(const struct batch *batch, struct site site)
+{
+    int fds[LIMIT_GROUP_EVENTS];
+    uint64_t values[VALUE_FIRST + LIMIT_GROUP_EVENTS] = { 0 };
+    if (batch_open(batch, site, fds) != 0)
+        return TRIAL_REFUSED;
+    int64_t give_up_ns = clock_ns(CLOCK_MONOTONIC) + 10 * TRIAL_NS;
+    while (batch_read(batch, fds[0], values) && !values[VALUE_RUNNING] &&
+           values[VALUE_ENABLED] < TRIAL_NS && clock_ns(CLOCK_MONOTONIC) < give_up_ns)
+        continue;
+    batch_close(batch, fds);
+    return values[VALUE_RUNNING] ? TRIAL_RAN : TRIAL_IDLE;
+}
+
+enum trial batch_try(struct session *s, const struct batch *batch)
+{
+    const struct counter *leader = batch->counters.at[0];
+    if (s->host->fs.captured)
+        return TRIAL_RAN;
+    struct site site = trial_site(s, leader);
+    if (site.cpu >= 0 || leader->event.kind != KIND_UNSCALED)
+        return run_batch(batch, site);
+
+    /* A task's group runs only on its own kind of core. Where we may not go, we cannot tell. */
+    struct cpuset before = { 0 };
+    affinity_get(&before);
+    bool moved = affinity_set(&leader->device->cpus);
+    enum trial trial = run_batch(batch, site);
+    affinity_set(&before);
+    cpuset_free(&before);
+    return trial == TRIAL_IDLE && !moved ? TRIAL_RAN : trial;
+}

@@ -1,0 +1,200 @@
+/* Opens batches on the machine's units, and again when CPUs return. */
+#include "record/perf/units.h"
+
+#include "record/plan/diagnose.h"
+
+#include <errno.h>
+#include <string.h>
+
+enum {
+    REOPEN_ATTEMPTS = 20 /* A CPU shows as online a little before its PMUs are ready. */
+};
+
+void batch_owners(const struct session *s, const struct batch *batch, struct cpuset *out)
+{
+    const struct host_pmu *device = batch->counters.at[0]->device;
+    const struct topology *topology = &s->host->topology;
+    struct cpuset cpus = { 0 };
+    if (device->uncore) {
+        array_each (cpu, device->cpus.cpus)
+            if (cpuset_has(&topology->online, *cpu) && target_wants(s, batch_scope(batch), *cpu))
+                array_push(cpus.cpus, *cpu);
+        cpuset_select(out, &cpus, &cpus, true);
+    } else {
+        array_each (cpu, s->target.cpus.cpus)
+            if (pmu_is_on(device, *cpu))
+                array_push(cpus.cpus, *cpu);
+        topology_firsts(topology, batch_scope(batch), &cpus, out);
+    }
+    cpuset_free(&cpus);
+}
+
+/* What stays the same when a unit's owner changes. */
+static int32_t unit_key(const struct session *s, const struct batch *batch, int32_t cpu)
+{
+    const struct host_pmu *device = batch->counters.at[0]->device;
+    return topology_id(&s->host->topology, device->uncore ? device->span : batch_scope(batch), cpu);
+}
+
+static bool is_port(const struct batch *batch)
+{
+    return batch_scope(batch) == SCOPE_CHANNEL || batch_scope(batch) == SCOPE_LINK;
+}
+
+static int32_t port_id(struct units *units, const struct session *s, const struct batch *batch,
+                       int32_t cpu)
+{
+    struct map *ids = &units->ids[batch_scope(batch) == SCOPE_LINK];
+    int32_t key[] = { (int32_t)batch->counters.at[0]->type, unit_key(s, batch, cpu) };
+    return (int32_t)map_intern(ids, key, sizeof key, ids->count);
+}
+
+/* Numbers channels and links socket by socket, in the order of their PMUs. */
+static void number_ports(struct units *units, const struct session *s)
+{
+    array_each (cpu, s->host->topology.online.cpus)
+        array_each (device, s->host->pmus.list)
+            if (device->uncore && device->pmu.formats && cpuset_has(&device->cpus, *cpu))
+                array_each (batch, s->batches)
+                    if (is_port(*batch) && (*batch)->counters.at[0]->device == device)
+                        port_id(units, s, *batch, *cpu);
+}
+
+static struct group describe_unit(struct units *units, const struct session *s,
+                                  const struct batch *batch, int32_t cpu)
+{
+    const struct host_pmu *device = batch->counters.at[0]->device;
+    struct group group = { .cpu = cpu, .tid = UNKNOWN, .name = "" };
+    if (!is_port(batch)) {
+        group.place = session_place(s, batch_scope(batch), cpu);
+        return group;
+    }
+    const char *name = device->pmu.name;
+    group.name = starts_with(name, "uncore_") ? name + strlen("uncore_") : name;
+    group.place = session_place(s, device->span == SCOPE_SYSTEM ? SCOPE_SOCKET : device->span, cpu);
+    group.place.in[batch_scope(batch)] = port_id(units, s, batch, cpu);
+    return group;
+}
+
+static struct unit *find_unit(struct units *units, struct session *s, size_t batch_index,
+                              int32_t cpu)
+{
+    struct batch *batch = s->batches.at[batch_index];
+    int32_t key[] = { (int32_t)batch_index, unit_key(s, batch, cpu) };
+    size_t position = map_intern(&units->by_key, key, sizeof key, units->list.count);
+    if (position < units->list.count)
+        return &units->list.at[position];
+
+    size_t count = batch->counters.count, size = (VALUE_FIRST + count) * sizeof(uint64_t);
+    struct unit unit = {
+        .batch = batch,
+        .group =
+            session_add_group(s, batch->counters.at, count, describe_unit(units, s, batch, cpu)),
+        .fds = memset(arena_alloc(&s->arena, count * sizeof(int)), -1, count * sizeof(int)),
+        .base = arena_alloc(&s->arena, size),
+        .sampled = arena_alloc(&s->arena, size),
+        .attempts = REOPEN_ATTEMPTS,
+    };
+    array_push(units->list, unit);
+    return &array_last(units->list);
+}
+
+static int open_unit(struct unit *unit, const struct session *s, int32_t cpu)
+{
+    int code = batch_open(unit->batch, (struct site){ .pid = -1, .cpu = cpu }, unit->fds);
+    unit->cpu = cpu;
+    unit->opened_ns = s->sampled_ns;
+    unit->attempts = code ? unit->attempts - 1 : REOPEN_ATTEMPTS;
+    return code;
+}
+
+static void blame_unit(struct session *s, const struct unit *unit, int code)
+{
+    const struct counter *leader = unit->batch->counters.at[0];
+    struct cause cause;
+    char subject[128];
+    if (code == EMFILE || code == ENFILE || code == EACCES)
+        diagnose_refusal(s, leader, true, code, &cause);
+    else
+        cause_set(&cause, "unit-failed",
+                  "the kernel refused some units (%s), so totals leave them out", strerror(code));
+    snprintf(subject, sizeof subject, "%s@cpu%d", leader->pmu->name, unit->cpu);
+    notices_add(&s->notices, &cause, subject, NULL);
+}
+
+/* A check spares the thousands of descriptors on CPUs, which the trial run has spoken for. */
+static void start_unit(struct unit *unit, struct session *s, int32_t cpu)
+{
+    bool assumed = s->host->fs.captured || (s->dry && batch_scope(unit->batch) == SCOPE_CPU);
+    int code = assumed ? 0 : open_unit(unit, s, cpu);
+    if (code) {
+        unit->attempts = 0;
+        blame_unit(s, unit, code);
+        return;
+    }
+    array_each (counter, unit->batch->counters)
+        (*counter)->units++;
+}
+
+static void reopen_unit(struct unit *unit, struct session *s, int32_t cpu)
+{
+    if (unit->fds[0] >= 0 || unit->attempts == 0)
+        return;
+    int code = open_unit(unit, s, cpu);
+    if (code && unit->attempts)
+        s->refresh = true;
+    else if (code)
+        notice_at(s, s->sampled_ns, "unit-failed", unit->batch->counters.at[0]->pmu->name,
+                  "its counters could not be opened again on CPU %d: %s", cpu, strerror(code));
+}
+
+static void visit_units(struct units *units, struct session *s,
+                        void (*visit)(struct unit *, struct session *, int32_t cpu))
+{
+    struct cpuset owners = { 0 };
+    for (size_t i = 0; i < s->batches.count; i++) {
+        const struct batch *batch = s->batches.at[i];
+        if (scope_is_task(batch_scope(batch)) || batch->dropped)
+            continue;
+        batch_owners(s, batch, &owners);
+        array_each (cpu, owners.cpus)
+            visit(find_unit(units, s, i, *cpu), s, *cpu);
+    }
+    cpuset_free(&owners);
+}
+
+void units_open(struct units *units, struct session *s)
+{
+    number_ports(units, s);
+    visit_units(units, s, start_unit);
+}
+
+void units_refresh(struct units *units, struct session *s)
+{
+    struct buffer moved = { 0 };
+    size_t count = 0;
+    array_each (device, s->host->pmus.list) {
+        bool used = false;
+        array_each (batch, s->batches)
+            used |= (*batch)->counters.at[0]->device == device;
+        if (used && pmu_read_cpus(device, &s->host->fs) && device->uncore && count++ < 4)
+            buffer_printf(&moved, "%s%s", moved.size ? ", " : "", device->pmu.name);
+    }
+    if (count > 4)
+        buffer_printf(&moved, " and %zu more", count - 4);
+    if (count)
+        notice_at(s, s->sampled_ns, "owner-moved", buffer_string(&moved),
+                  "the CPUs through which the kernel reads these have changed");
+    buffer_free(&moved);
+    visit_units(units, s, reopen_unit);
+}
+
+void units_close(struct units *units)
+{
+    array_each (unit, units->list)
+        batch_close(unit->batch, unit->fds);
+    array_free(units->list);
+    map_free(&units->by_key);
+    map_free(&units->ids[0]);
+    map_free(&units->ids[1]);
+}

@@ -1,0 +1,252 @@
+/* Tells the causes of a missing counter apart. docs/troubleshooting.md explains each code. */
+#include "record/plan/diagnose.h"
+
+#include "record/session.h"
+
+#include <errno.h>
+#include <string.h>
+
+enum {
+    X86 = VENDOR_INTEL | VENDOR_AMD
+};
+
+/* Which kernel driver provides a PMU, by the start of its name. */
+static const struct driver {
+    const char *prefix;
+    int vendors;        /* Whose CPUs always have the hardware. */
+    const char *module; /* NULL if it is built in. */
+} drivers[] = {
+    { "uncore", VENDOR_INTEL, "intel_uncore" },
+    { "cstate_", VENDOR_INTEL, "intel_cstate" },
+    { "powercap", X86, "intel_rapl_msr" },
+    { "power", X86, "rapl" },
+    { "amd_", VENDOR_AMD, "amd_uncore" },
+    { "hwmon", VENDOR_INTEL, "coretemp" },
+    { "hwmon", VENDOR_AMD, "k10temp" },
+    { "msr", X86, NULL },
+    { "thermal", 0, NULL },
+    { "cpu_core", 0, NULL },
+    { "cpu_atom", 0, NULL },
+    { "arm", 0, NULL },
+};
+
+static const struct driver *driver_of(const char *pmu, enum vendor vendor)
+{
+    const struct driver *found = NULL;
+    for (const struct driver *d = drivers; d < drivers + ARRAY_SIZE(drivers); d++)
+        if (starts_with(pmu, d->prefix) && (!found || (d->vendors & ~found->vendors & (int)vendor)))
+            found = d;
+    return found;
+}
+
+static bool is_guest(const struct host *host)
+{
+    return *host->identity.hypervisor;
+}
+
+/* Intel's drivers fall back to nameless PMUs on a model that they do not know. */
+static bool kernel_predates_cpu(struct host *host)
+{
+    const char *name = sysfs_text(&host->fs, SYS_PMUS "/cpu/caps/pmu_name");
+    return (name && starts_with(name, "generic_arch")) || pmus_find(&host->pmus, "uncore_type_");
+}
+
+static void blame_old_kernel(struct cause *cause)
+{
+    cause_set(cause, "old-kernel",
+              "the kernel is older than this CPU, and has only generic drivers for it");
+    cause_remedy(cause, "boot a newer kernel");
+}
+
+void blame_capture(struct cause *cause)
+{
+    cause_set(cause, "not-captured", "the capture does not hold the files that describe these");
+}
+
+static void blame_no_perf(const struct host *host, struct cause *cause)
+{
+    if (host->fs.captured)
+        blame_capture(cause);
+    else
+        cause_set(cause, "no-perf", "the kernel offers no perf events, or a sandbox hides them");
+}
+
+static void blame_guest(const struct host *host, struct cause *cause)
+{
+    if (host->pmus.core_count) {
+        cause_set(cause, "guest",
+                  "a virtual machine sees only core counters, and none of the host's "
+                  "memory, link, power or sleep-state hardware");
+        cause_remedy(cause, "record on the host, or on a bare-metal instance");
+    } else {
+        cause_set(cause, "no-pmu",
+                  "this is a virtual machine, and its hypervisor exposes no hardware counters");
+        cause_remedy(cause,
+                     "for core counters, turn on the virtual PMU or use an instance type with one; "
+                     "memory and power need bare metal");
+    }
+}
+
+static void blame_no_core_pmu(const struct host *host, struct cause *cause)
+{
+    if (is_guest(host)) {
+        blame_guest(host, cause);
+        return;
+    }
+    cause_set(cause, "no-pmu-driver", "the kernel found no hardware counters that it can drive");
+    cause_remedy(cause, "look for 'Performance Events' or 'hw perfevents' in dmesg");
+}
+
+static void blame_driver(const struct driver *driver, struct host *host, struct cause *cause)
+{
+    if (host->fs.captured && !sysfs_exists(&host->fs, "sys/module")) {
+        blame_capture(cause);
+    } else if (driver->module && !sysfs_exists(&host->fs, "sys/module/%s", driver->module)) {
+        cause_set(cause, "driver-not-loaded", "the kernel's %s driver is not loaded",
+                  driver->module);
+        cause_remedy(cause,
+                     "run modprobe %s; if that finds no device, the kernel is older than the CPU",
+                     driver->module);
+    } else {
+        cause_set(cause, "no-device", "the kernel's %s driver found no such device",
+                  driver->module ? driver->module : driver->prefix);
+    }
+}
+
+/* One socket has no links to another. */
+static bool is_needless_link(struct session *s, const char *pmu)
+{
+    const struct topology *topology = &s->host->topology;
+    enum scope scope;
+    return profile_pmu_scope(s->profile, &(struct pmu){ .name = pmu, .formats = "" }, &scope) &&
+           scope == SCOPE_LINK && topology_count(topology, SCOPE_SOCKET, &topology->online) == 1;
+}
+
+bool diagnose_absent_pmu(struct session *s, const char *pmu, struct cause *cause)
+{
+    struct host *host = s->host;
+    const struct driver *driver = driver_of(pmu, host->identity.vendor);
+    bool core = !strcmp(pmu, "cpu") || (starts_with(pmu, "cpu_") && !host->pmus.core_count);
+    bool expected = driver && (driver->vendors & (int)host->identity.vendor);
+    bool has_kin = expected && pmus_find(&host->pmus, driver->prefix);
+    if (!host->pmus.list.count && (core || expected || !strcmp(pmu, "software"))) {
+        blame_no_perf(host, cause);
+    } else if (core) {
+        blame_no_core_pmu(host, cause);
+    } else if (!expected || is_needless_link(s, pmu)) {
+        cause_set(cause, "no-device", "this machine has no %s PMU", pmu);
+        cause->natural = true;
+    } else if (is_guest(host) && !has_kin) {
+        blame_guest(host, cause);
+    } else if (kernel_predates_cpu(host)) {
+        blame_old_kernel(cause);
+    } else if (has_kin && starts_with(pmu, "uncore")) {
+        cause_set(cause, "hidden-uncore",
+                  "the kernel drives other uncore units but found none for these; "
+                  "firmware can hide their devices, even from root");
+        cause_remedy(
+            cause,
+            "look for a firmware setting that shows the uncore performance monitoring devices");
+    } else {
+        blame_driver(driver, host, cause);
+    }
+    return core || driver;
+}
+
+void diagnose_absent_event(struct session *s, const struct pmu *pmu, struct cause *cause)
+{
+    struct host *host = s->host;
+    if (is_guest(host) && !host->pmus.core_count) {
+        blame_guest(host, cause);
+    } else if (is_guest(host) && (pmu->core || !strcmp(pmu->name, "msr"))) {
+        cause_set(cause, "partial-pmu", "the virtual PMU offers only some of this CPU's events");
+        cause_remedy(cause, "pass the host's CPU model to the guest, or record on bare metal");
+    } else if (kernel_predates_cpu(host)) {
+        blame_old_kernel(cause);
+    } else {
+        cause_set(cause, "no-event", "the %s PMU has no such event", pmu->name);
+        cause->natural = cause->settled = true;
+    }
+}
+
+/* Debian and Ubuntu add levels above 2, and test CAP_SYS_ADMIN for them. */
+int predict_refusal(const struct privileges *p, bool per_cpu, bool kernel_mode)
+{
+    if (!p->known || p->sys_admin)
+        return 0;
+    int allowed = p->perfmon ? 2 : per_cpu ? 0 : kernel_mode ? 1 : 2;
+    return p->paranoid > allowed ? EACCES : 0;
+}
+
+void advise_privilege(const struct privileges *p, bool per_cpu, struct cause *cause)
+{
+    const char *capability = p->paranoid > 2 ? "CAP_SYS_ADMIN" : "CAP_PERFMON";
+    int level = per_cpu ? 0 : 1;
+    if (p->user_namespace)
+        cause_remedy(cause,
+                     "capabilities in a user namespace do not count: record outside it, or "
+                     "set kernel.perf_event_paranoid=%d on the host",
+                     level);
+    else if (p->root)
+        cause_remedy(cause,
+                     "give this container or service %s, or set kernel.perf_event_paranoid=%d",
+                     capability, level);
+    else
+        cause_remedy(cause, "use sudo, grant %s, or set kernel.perf_event_paranoid=%d", capability,
+                     level);
+}
+
+static void blame_permission(const struct privileges *p, bool per_cpu, int code,
+                             struct cause *cause)
+{
+    const char *forbidden = p->paranoid > 2 ? "all counting"
+                            : per_cpu       ? "counting on whole CPUs"
+                                            : "counting in kernel mode";
+    if (code != EACCES && p->seccomp) {
+        cause_set(cause, "seccomp", "a seccomp filter, as in a container, blocks perf_event_open");
+        cause_remedy(cause, "allow that call; Docker does so with --cap-add PERFMON");
+    } else if (code == EACCES && p->paranoid > 2 && p->perfmon && !p->sys_admin) {
+        cause_set(cause, "needs-sys-admin",
+                  "kernel.perf_event_paranoid is %d, at which CAP_PERFMON is not enough",
+                  p->paranoid);
+        cause_remedy(cause, "set kernel.perf_event_paranoid=2, or grant CAP_SYS_ADMIN");
+    } else if (code == EACCES && predict_refusal(p, per_cpu, true)) {
+        cause_set(cause, "paranoid",
+                  "kernel.perf_event_paranoid is %d, which forbids %s without privilege",
+                  p->paranoid, forbidden);
+        advise_privilege(p, per_cpu, cause);
+    } else {
+        cause_set(cause, "denied",
+                  "the kernel refused (%s), though kernel.perf_event_paranoid allows it",
+                  strerror(code));
+        cause_remedy(cause, "look for a denial by SELinux, AppArmor or lockdown in the audit log");
+    }
+}
+
+void blame_descriptors(struct cause *cause)
+{
+    cause_set(cause, "descriptor-limit", "no file descriptor is left");
+    cause_remedy(cause, "raise ulimit -n, or record fewer events");
+}
+
+void diagnose_refusal(struct session *s, const struct counter *counter, bool per_cpu, int code,
+                      struct cause *cause)
+{
+    const struct host *host = s->host;
+    if (code == ENOSYS && !host->privileges.seccomp) {
+        blame_no_perf(host, cause);
+    } else if (code == EACCES || code == EPERM || code == ENOSYS) {
+        blame_permission(&host->privileges, per_cpu, code, cause);
+    } else if (code == EMFILE || code == ENFILE) {
+        blame_descriptors(cause);
+    } else if (code == EBUSY) {
+        cause_set(cause, "counters-held", "another program has exclusive use of the PMU");
+    } else if (code == ENOENT || code == EOPNOTSUPP ||
+               (code == EINVAL && counter->pmu->core &&
+                (!counter->event.encoded || is_guest(host)))) {
+        diagnose_absent_event(s, counter->pmu, cause);
+    } else {
+        cause_set(cause, "rejected", "the kernel's %s driver rejected it: %s", counter->pmu->name,
+                  strerror(code));
+    }
+}

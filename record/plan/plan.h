@@ -1,0 +1,70 @@
+/* What to count: each event that -e and the profiles ask for is offered to the sources, and what
+ * they take becomes counters. */
+#pragma once
+
+#include "format/profile/profile.h"
+#include "record/host/host.h"
+#include "record/source.h"
+
+struct request {
+    const struct spec *spec;
+    const struct signal *signal; /* NULL for an event of -e. */
+    double factor;               /* Of one count in the signal. */
+    size_t wish;                 /* Equal for events that should be counted at the same time. */
+};
+
+static inline bool request_allows(const struct request *request, enum scope scope)
+{
+    return !request->signal || (request->signal->scopes >> scope & 1);
+}
+
+/* One event on one PMU, on however many units. */
+struct counter {
+    const struct source *source;
+    const struct pmu *pmu;
+    struct event event;
+    size_t wish;
+    size_t index; /* The source's own. */
+
+    /* For perf_event. */
+    struct host_pmu *device;
+    uint32_t type;
+    uint64_t config[3];
+    const char *modifiers;
+
+    const struct event *declared; /* Once it is in a group. */
+    size_t units; /* Its source adds one for each unit where it is really counted. */
+};
+
+/* A counter's part in a signal, or in an event of -e. */
+struct use {
+    const char *name;
+    const struct signal *signal;
+    struct counter *counter;
+    double factor;
+};
+
+struct plan {
+    ARRAY(struct counter *) counters;
+    ARRAY(struct use) uses;
+
+    ARRAY(const char *) sets; /* What -P chose. */
+    size_t wishes;
+    struct map asked; /* Signals and sets. */
+    struct map known; /* Counters. */
+};
+
+/* Reads -P, and adds its files to the profile and the recording. */
+int plan_read_profiles(struct session *, struct error *err);
+int plan_choose(struct session *, struct error *err);
+void plan_free(struct plan *);
+
+/* For a source's `offer`: adds a counter like this one, unless the plan has it. The event's name
+ * and PMU, and the wish, are filled in here. Its strings must outlast the session. */
+struct counter *plan_add(struct session *, const struct request *, const struct counter *like);
+/* Says that everything which rests on a counter is missing after all. */
+void plan_blame(struct session *, const struct counter *, const struct cause *);
+
+/* These two are the halves of plan_choose. */
+int plan_listed_events(struct session *, const char *list, struct error *err);
+enum offer plan_offer(struct session *, const struct request *, struct cause *);

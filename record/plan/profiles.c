@@ -1,0 +1,192 @@
+/* The events of -P: sets of the profile, and users' files. */
+#include "record/session.h"
+
+#include <string.h>
+#include <unistd.h>
+
+static int add_file(struct session *s, const char *path, struct error *err)
+{
+    const char *name = basename(path);
+    struct buffer text = { 0 };
+    int result = profile_add_file(s->profile, path, &text, err);
+    const char *stored = catalog_text(writer_catalog(s->writer), TEXT_PROFILE, name);
+    if (result == 0 && stored && strcmp(stored, buffer_string(&text)) != 0)
+        result = error_usage(err, "two profiles are called %s; rename one", name);
+    if (result == 0)
+        writer_text(s->writer, &(struct text){ TEXT_PROFILE, name, buffer_string(&text) });
+    buffer_free(&text);
+    return result;
+}
+
+static int add_word(struct session *s, const char *word, struct error *err)
+{
+    const char *lower = lower_case(arena_text(&s->arena, word));
+    bool is_set = profile_list(s->profile, LIST_SET, lower) != NULL;
+    if (!is_set && (strpbrk(word, "/.") || access(word, F_OK) == 0))
+        return add_file(s, word, err);
+    array_push(s->plan.sets, lower);
+    return 0;
+}
+
+static int check_set(const struct profile *profile, const char *name, struct error *err)
+{
+    if (profile_list(profile, LIST_SET, name))
+        return 0;
+    struct nearest nearest = { .wanted = name };
+    array_each (list, profile->lists)
+        if (list->kind == LIST_SET)
+            nearest_offer(&nearest, list->name);
+    return error_usage(err, "--profile: '%s' is neither a file nor a set of the %s profile%s", name,
+                       profile->name, nearest_hint(&nearest));
+}
+
+int plan_read_profiles(struct session *s, struct error *err)
+{
+    size_t position = 0;
+    for (const char *list; (list = arguments_next(&s->arguments, "profile", &position));) {
+        char *rest = arena_text(&s->arena, list);
+        for (char *word; (word = strsep(&rest, ","));)
+            if (add_word(s, trim(word), err) < 0)
+                return -1;
+    }
+    array_each (set, s->plan.sets)
+        if (check_set(s->profile, *set, err) < 0)
+            return -1;
+    return 0;
+}
+
+static bool first_time(struct plan *plan, const void *statement)
+{
+    size_t count = plan->asked.count;
+    return map_intern(&plan->asked, (const void *)&statement, sizeof statement, count) == count;
+}
+
+static void explain_mistake(const struct signal *signal, struct cause *cause)
+{
+    struct cause typed = *cause;
+    cause_set(cause, "unknown-event", "%s, line %d: %s", basename(signal->origin.profile),
+              signal->origin.line, typed.mistake);
+}
+
+/* Takes the first choice of which the host has any summand. Otherwise the first cause that is not
+ * in the nature of the hardware explains the lack. */
+static void want_signal(struct session *s, const struct signal *signal, size_t wish)
+{
+    if (!first_time(&s->plan, signal))
+        return;
+    struct cause blamed = { 0 }, cause;
+    bool taken = false, settled = false;
+    for (size_t c = 0; !taken && c < signal->choice_count; c++) {
+        for (size_t i = 0; i < signal->choices[c].count; i++) {
+            const struct summand *summand = &signal->choices[c].summands[i];
+            struct request request = { &summand->spec, signal, summand->factor, wish };
+            if (plan_offer(s, &request, &cause) == OFFER_TAKEN) {
+                taken = true;
+                continue;
+            }
+            if (signal->origin.user && *cause.mistake)
+                explain_mistake(signal, &cause);
+            if (!blamed.code && (signal->origin.user || (!cause.natural && !settled)))
+                blamed = cause;
+            settled |= cause.settled;
+        }
+    }
+    /* A count for the whole machine does not stand in for the task's own. */
+    bool covered =
+        taken && !(blamed.of_task && !scope_is_task(array_last(s->plan.uses).counter->event.scope));
+    if (blamed.code && !covered)
+        notices_add(&s->notices, &blamed, signal->name, signal->name);
+}
+
+static void want_events_of(struct session *s, const char *name, size_t wish)
+{
+    struct signal_list events = { 0 };
+    profile_events_of(s->profile, name, &events);
+    array_each (signal, events.signals)
+        want_signal(s, *signal, wish);
+    array_free(events.signals);
+}
+
+static void want_list(struct session *s, const struct list *list)
+{
+    if (!list || !first_time(&s->plan, list))
+        return;
+    size_t wish = ++s->plan.wishes;
+    for (size_t i = 0; i < list->count; i++) {
+        const char *member = list->members[i];
+        if (list->kind == LIST_GROUP) {
+            want_events_of(s, member, wish);
+            continue;
+        }
+        const struct list *group = profile_list(s->profile, LIST_GROUP, member);
+        want_list(s, group ? group : profile_list(s->profile, LIST_SET, member));
+    }
+}
+
+static void want_user_statements(struct session *s)
+{
+    array_each (list, s->profile->lists)
+        if (list->origin.user && list->kind == LIST_GROUP)
+            want_list(s, list);
+    array_each (metric, s->profile->metrics)
+        if (metric->origin.user)
+            want_events_of(s, metric->name, ++s->plan.wishes);
+    size_t wish = ++s->plan.wishes;
+    array_each (signal, s->profile->signals)
+        if (signal->origin.user && signal->kind == SIGNAL_EVENT)
+            want_signal(s, signal, wish);
+}
+
+static void want_sets(struct session *s)
+{
+    struct buffer names = { 0 };
+    array_each (set, s->plan.sets) {
+        want_list(s, profile_list(s->profile, LIST_SET, *set));
+        buffer_printf(&names, "%s%s", names.size ? " " : "", *set);
+    }
+    if (names.size)
+        writer_fact(s->writer, "sets", "%s", buffer_string(&names));
+    buffer_free(&names);
+}
+
+static void remark_on_unknown_cpu(struct session *s)
+{
+    if (!s->plan.sets.count || !s->host->pmus.core_count || strcmp(s->profile->name, "base") != 0)
+        return;
+    struct cause cause;
+    cause_set(&cause, "unknown-cpu",
+              "no built-in profile fits the CPU %s, so only generic events are counted",
+              s->host->identity.cpu_id);
+    cause_remedy(&cause, "write a profile for it, and pass that with -P");
+    cause.remark = true;
+    notices_add(&s->notices, &cause, "model-specific events", NULL);
+}
+
+static void remark_on_machine_wide(struct session *s)
+{
+    struct cause cause;
+    bool task = target_is_task(&s->target);
+    cause_set(&cause, "machine-wide", "these cannot be limited to %s, so they count all work",
+              task ? "a task" : "the chosen CPUs");
+    cause.remark = true;
+    array_each (use, s->plan.uses) {
+        enum scope scope = use->counter->event.scope;
+        if (task ? !scope_is_task(scope) : s->target.kind == TARGET_CPUS && scope != SCOPE_CPU)
+            notices_add(&s->notices, &cause, use->name, NULL);
+    }
+}
+
+int plan_choose(struct session *s, struct error *err)
+{
+    size_t position = 0;
+    for (const char *list; (list = arguments_next(&s->arguments, "event", &position));)
+        if (plan_listed_events(s, list, err) < 0)
+            return -1;
+    if (!arguments_get(&s->arguments, "event") && !arguments_get(&s->arguments, "profile"))
+        array_push(s->plan.sets, "default");
+    want_sets(s);
+    want_user_statements(s);
+    remark_on_unknown_cpu(s);
+    remark_on_machine_wide(s);
+    return 0;
+}

@@ -1,0 +1,34 @@
+/* Reads the clocks. */
+#include "record/run/clocks.h"
+
+#include "format/base/text.h"
+
+#include <sys/random.h>
+
+int64_t clock_ns(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * NS_PER_S + now.tv_nsec;
+}
+
+struct anchors read_anchors(void)
+{
+    /* Being preempted between the readings would look like a step. */
+    for (;;) {
+        int64_t before = clock_ns(CLOCK_BOOTTIME);
+        int64_t monotonic = clock_ns(CLOCK_MONOTONIC), utc = clock_ns(CLOCK_REALTIME);
+        int64_t width = clock_ns(CLOCK_BOOTTIME) - before;
+        if (width < NS_PER_MS)
+            return (struct anchors){ monotonic - before - width / 2, utc - before - width / 2 };
+    }
+}
+
+uint64_t random_run_id(void)
+{
+    int64_t now = clock_ns(CLOCK_REALTIME);
+    uint64_t id = hash_bytes(HASH_SEED, &now, sizeof now);
+    /* Early in a boot there is no entropy yet, and the time must do. */
+    uint64_t random = 0;
+    return getrandom(&random, sizeof random, GRND_NONBLOCK) > 0 ? random : id;
+}

@@ -1,0 +1,23 @@
+/* The command that is recorded. It is forked first and held before exec, so that counters can be
+ * attached to it. All zeros is no command. */
+#pragma once
+
+#include "format/base/error.h"
+
+#include <stdbool.h>
+#include <sys/resource.h>
+#include <sys/types.h>
+
+struct command {
+    pid_t pid;
+    const char *name;
+    int gate; /* A socket to the held child; -1 once it is let go. */
+    bool ended;
+    int status; /* As a shell gives it: 128 + N for a signal, 126 or 127 if it could not be run. */
+};
+
+int command_fork(struct command *, char **words, struct rlimit files, struct error *err);
+int command_start(struct command *, struct error *err);
+bool command_has_ended(struct command *);
+/* Passes on a signal unless it is 0, and waits. A command still held exits without running. */
+void command_wait(struct command *, int signal_number);

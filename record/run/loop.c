@@ -1,0 +1,89 @@
+/* The sampling loop. Deadlines are multiples of the interval, so delays never add up. */
+#include "record/run/loop.h"
+
+#include "record/run/signals.h"
+
+#define LEAST_DELAY_NS (100 * NS_PER_MS) /* Less is ordinary scheduling, and needs no notice. */
+
+/* Runs the timers that are due, and returns when the next one is. */
+static int64_t run_timers(struct session *s, int64_t now)
+{
+    int64_t next = FOREVER;
+    for (size_t i = 0; i < s->timers.count; i++) {
+        struct waiter timer = s->timers.at[i];
+        if (timer.due_ns <= now) {
+            s->timers.at[i].due_ns = now + timer.period_ns;
+            timer.call(timer.context, s);
+        }
+        next = MIN(next, s->timers.at[i].due_ns);
+    }
+    return next;
+}
+
+static void poll_for(struct session *s, int64_t wait_ns)
+{
+    struct timespec timeout = { wait_ns / NS_PER_S, wait_ns % NS_PER_S };
+    if (ppoll(s->watched.at, s->watched.count, &timeout, NULL) <= 0)
+        return;
+    for (size_t i = 0; i < s->watched.count; i++)
+        if (s->watched.at[i].revents)
+            s->watchers.at[i].call(s->watchers.at[i].context, s);
+}
+
+/* Polls at least once, so that a recorder which is always late still hears of a stop. */
+static int64_t wait_until(struct session *s, int64_t deadline)
+{
+    int64_t now = session_now(s);
+    do {
+        int64_t timer = run_timers(s, now);
+        poll_for(s, MAX(MIN(timer, deadline) - now, 0));
+        now = session_now(s);
+    } while (now < deadline && !s->stop);
+    return now;
+}
+
+/* Skips a deadline so near that its interval would be mostly noise. */
+static int64_t next_deadline(const struct session *s)
+{
+    int64_t interval = s->settings.interval_ns;
+    int64_t deadline = ((s->sampled_ns + interval / 4) / interval + 1) * interval;
+    return MIN(deadline, s->settings.duration_ns);
+}
+
+/* Counts are totals, so a late sample loses nothing: it ends one long interval. */
+static void notice_delay(struct session *s, int64_t late_ns, int64_t writing_ns)
+{
+    if (late_ns < MAX(s->settings.interval_ns / 2, LEAST_DELAY_NS))
+        return;
+    const char *code = "recorder-starved", *why = "the recorder got no CPU time";
+    if (caught.continued)
+        code = "recorder-stopped", why = "the recorder was stopped";
+    else if (writing_ns > late_ns / 2)
+        code = "output-stalled", why = "writing the recording stalled";
+    notice_at(s, s->sampled_ns, code, "sampling",
+              "%s, so a sample is %.3f s late and one long interval covers the gap", why,
+              (double)late_ns / 1e9);
+}
+
+int sample_until_stopped(struct session *s, struct sampler *sampler, struct output *output,
+                         struct error *err)
+{
+    int64_t writing_ns = 0;
+    while (s->settings.duration_ns > 0) {
+        int64_t deadline = next_deadline(s);
+        s->stop |= wait_until(s, deadline) >= s->settings.duration_ns;
+        if (s->stop)
+            session_finish(s);
+        if (sampler_sample(sampler, s))
+            notice_delay(s, s->sampled_ns - deadline, writing_ns);
+        caught.continued = 0;
+        if (s->stop)
+            break;
+        sampler_follow_cpus(sampler, s);
+        int64_t before = session_now(s);
+        if (output_keep_up(output, s, next_deadline(s), err) < 0)
+            return -1;
+        writing_ns = session_now(s) - before;
+    }
+    return 0;
+}

@@ -1,0 +1,131 @@
+/* One pass over the counters, and the changes of clocks and CPUs that it can meet. */
+#include "record/run/sampler.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#define CLOCK_JUMP_NS (10 * NS_PER_MS)
+#define ONLINE_PERIOD_NS (100 * NS_PER_MS)
+#define LEAST_SLACK_NS 200000
+
+enum {
+    PASS_ATTEMPTS = 4
+};
+
+/* If a pass is interrupted, its later values are newer than its timestamp: this interval would
+ * show too much and the next too little. So it is repeated. Returns when the last one began. */
+static int64_t read_together(struct sampler *sampler, struct session *s)
+{
+    int64_t slack = MAX(s->settings.interval_ns / 200, LEAST_SLACK_NS), began, took;
+    int attempts = PASS_ATTEMPTS;
+    do {
+        int64_t now = clock_ns(CLOCK_BOOTTIME);
+        if (s->sampled_ns < 0)
+            s->zero_ns = now;
+        began = MAX(now - s->zero_ns, s->sampled_ns + 1);
+        session_read(s, began);
+        took = session_now(s) - began;
+    } while (took > 2 * sampler->usual_pass_ns + slack && --attempts);
+    sampler->usual_pass_ns += (took - sampler->usual_pass_ns) / 4;
+    return began;
+}
+
+static void write_anchors(const struct sampler *sampler, struct session *s)
+{
+    writer_clocks(s->writer, sampler->anchors.utc_ns + s->zero_ns,
+                  sampler->anchors.monotonic_ns + s->zero_ns);
+}
+
+void sampler_start(struct sampler *sampler, struct session *s)
+{
+    sampler->online_fd = sysfs_open(&s->host->fs, SYS_CPU "/online");
+    sampler->anchors = read_anchors();
+    /* The first pass is slow, and only shows how long one may take. */
+    s->zero_ns = clock_ns(CLOCK_BOOTTIME);
+    session_read(s, 0);
+    sampler->usual_pass_ns = session_now(s);
+    read_together(sampler, s);
+    write_anchors(sampler, s);
+    writer_baseline(s->writer, 0);
+    s->sampled_ns = 0;
+}
+
+bool sampler_sample(struct sampler *sampler, struct session *s)
+{
+    int64_t time_ns = read_together(sampler, s);
+    struct anchors now = read_anchors();
+    int64_t asleep_ns = sampler->anchors.monotonic_ns - now.monotonic_ns;
+    int64_t step_ns = now.utc_ns - sampler->anchors.utc_ns;
+    bool suspended = asleep_ns > CLOCK_JUMP_NS, stepped = llabs(step_ns) > CLOCK_JUMP_NS;
+    if (suspended || stepped) {
+        sampler->anchors = now;
+        write_anchors(sampler, s);
+    }
+    if (suspended) {
+        /* Counters stop or lose their state, and the pass may have been before the sleep. */
+        time_ns = read_together(sampler, s);
+        writer_baseline(s->writer, time_ns);
+        notice_at(s, time_ns, "suspend", "all counters",
+                  "the machine was suspended for %.3f s, so this interval is a gap",
+                  (double)asleep_ns / 1e9);
+    }
+    if (stepped)
+        notice_at(s, time_ns, "clock-step", "wall clock",
+                  "it was stepped by %+.3f s; counts and rates are not affected",
+                  (double)step_ns / 1e9);
+    if (!suspended)
+        writer_sample(s->writer, time_ns);
+    s->sampled_ns = time_ns;
+    return !suspended;
+}
+
+static void notice_cpus(struct session *s, const struct cpuset *now, const struct cpuset *other,
+                        const char *code, const char *cause)
+{
+    struct cpuset changed = { 0 };
+    struct buffer list = { 0 };
+    cpuset_select(&changed, now, other, false);
+    if (changed.cpus.count) {
+        char *subject = xformat("CPU %s", cpuset_format(&changed, &list));
+        notice_at(s, s->sampled_ns, code, subject, "%s", cause);
+        free(subject);
+    }
+    buffer_free(&list);
+    cpuset_free(&changed);
+}
+
+static void change_cpus(struct session *s, const char *list)
+{
+    struct topology *topology = &s->host->topology;
+    struct cpuset online = { 0 };
+    if (cpuset_parse(&online, list) && !cpuset_equal(&online, &topology->online)) {
+        notice_cpus(s, &topology->online, &online, "cpu-offline", "went offline");
+        notice_cpus(s, &online, &topology->online, "cpu-online", "came online");
+        topology_update(topology, &s->host->fs, &online);
+        host_write_cpus(s->host, s->writer);
+        cpuset_select(&s->target.cpus, &online, &s->target.chosen, s->target.chosen.cpus.count > 0);
+        s->refresh = true;
+    }
+    cpuset_free(&online);
+}
+
+void sampler_follow_cpus(struct sampler *sampler, struct session *s)
+{
+    if (s->sampled_ns - sampler->online_checked_ns < ONLINE_PERIOD_NS - ONLINE_PERIOD_NS / 4)
+        return;
+    sampler->online_checked_ns = s->sampled_ns;
+    const char *list = reread_text(sampler->online_fd, 1 << 20, &sampler->online_text);
+    uint64_t hash = list ? hash_bytes(HASH_SEED, list, strlen(list)) : sampler->online_hash;
+    if (hash != sampler->online_hash)
+        change_cpus(s, list);
+    sampler->online_hash = hash;
+    if (s->refresh)
+        session_refresh(s);
+}
+
+void sampler_close(struct sampler *sampler)
+{
+    if (sampler->online_fd > 0)
+        close(sampler->online_fd);
+    buffer_free(&sampler->online_text);
+}

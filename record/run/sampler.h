@@ -1,0 +1,23 @@
+/* Takes samples, and records what changed between them. */
+#pragma once
+
+#include "record/run/clocks.h"
+#include "record/session.h"
+
+struct sampler {
+    struct anchors anchors;
+    int64_t usual_pass_ns;
+
+    int online_fd;
+    int64_t online_checked_ns;
+    struct buffer online_text;
+    uint64_t online_hash;
+};
+
+/* Sets time 0 and the baseline. */
+void sampler_start(struct sampler *, struct session *);
+/* Ends an interval now. After a suspend it starts a new baseline instead, and returns false. */
+bool sampler_sample(struct sampler *, struct session *);
+/* After a sample: follows CPUs going offline and online. */
+void sampler_follow_cpus(struct sampler *, struct session *);
+void sampler_close(struct sampler *);

@@ -1,0 +1,86 @@
+/* Signal handlers. Signals stay unblocked, so that they also reach a blocked write. */
+#include "record/run/signals.h"
+
+#include "format/base/memory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdbool.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+enum {
+    PATIENCE_S = 2
+};
+
+static const int stop_signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGXCPU };
+
+struct caught caught;
+static int wake = -1, stream = -1, refusing = -1;
+
+static void on_signal(int number, siginfo_t *info, void *context)
+{
+    (void)context;
+    int saved = errno;
+    if (number == SIGCONT) {
+        caught.continued = 1;
+    } else if (number == SIGALRM && caught.stop && stream >= 0) {
+        /* The interrupted write is tried again, on a descriptor that refuses it. */
+        dup2(refusing, stream);
+    } else if (number != SIGCHLD && !caught.stop) {
+        caught.stop = number;
+        caught.from_terminal = info->si_code == SI_KERNEL && number != SIGXCPU;
+        alarm(PATIENCE_S);
+    }
+    eventfd_write(wake, 1);
+    errno = saved;
+}
+
+static void handle(int number)
+{
+    struct sigaction action = { .sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART };
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    sigaction(number, &action, NULL);
+    sigprocmask(SIG_UNBLOCK, &only, NULL);
+}
+
+static bool is_nohup(int number)
+{
+    struct sigaction now;
+    return number == SIGHUP && sigaction(number, NULL, &now) == 0 && now.sa_handler == SIG_IGN;
+}
+
+int signals_catch(int output, struct error *err)
+{
+    stream = output;
+    refusing = output >= 0 ? open("/", O_PATH | O_CLOEXEC) : -1;
+    if ((wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0)
+        return error_set(err, "cannot wait for signals: %s", strerror(errno));
+    for (size_t i = 0; i < ARRAY_SIZE(stop_signals); i++)
+        if (!is_nohup(stop_signals[i]))
+            handle(stop_signals[i]);
+    handle(SIGCHLD);
+    handle(SIGCONT);
+    handle(SIGALRM);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    return wake;
+}
+
+void signals_drain(void)
+{
+    eventfd_t count;
+    eventfd_read(wake, &count);
+}
+
+void signals_release(void)
+{
+    stream = -1;
+    alarm(0);
+    for (size_t i = 0; i < ARRAY_SIZE(stop_signals); i++)
+        if (!is_nohup(stop_signals[i]))
+            signal(stop_signals[i], SIG_DFL);
+}

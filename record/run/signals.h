@@ -1,0 +1,22 @@
+/* Signals, turned into flags and a descriptor that wakes the loop. */
+#pragma once
+
+#include "format/base/error.h"
+
+#include <signal.h>
+
+struct caught {
+    volatile sig_atomic_t stop;          /* The signal that asked us to stop, or 0. */
+    volatile sig_atomic_t from_terminal; /* Then a command has had it too. */
+    volatile sig_atomic_t continued;
+};
+
+extern struct caught caught;
+
+/* Call it after forking the command, which so keeps the dispositions that we were given. Returns
+ * a descriptor that signals make readable, or -1. If a write to `output` is still blocked two
+ * seconds after a stop signal, it is made to fail; pass -1 for a file. */
+int signals_catch(int output, struct error *err);
+void signals_drain(void);
+/* Stop signals end the program again. */
+void signals_release(void);

@@ -1,0 +1,204 @@
+/* Reads and checks the command line. */
+#include "record/settings.h"
+
+#include "format/tape/limits.h"
+#include "record/actions/actions.h"
+#include "record/output/name.h"
+#include "record/session.h"
+
+#include <string.h>
+
+#define SHORTEST_INTERVAL_NS 10000
+#define LONGEST_TIME_NS (NS_PER_S * 86400 * 36500)
+#define LEAST_KEEP_BYTES (64 << 10)
+#define DEFAULT_KEEP_BYTES (1 << 30)
+
+static const struct option options[] = {
+    { "output", 'o', "FILE",
+      "write here; - is stdout; %r %h %p are rank, host, pid (pmutape.pmut)" },
+    { "force", 0, NULL, "replace an existing file" },
+    { "dir", 0, "DIR", "write a series of files into this folder" },
+    { "keep-size", 0, "SIZE", "with --dir: delete the oldest files beyond this size" },
+    { "keep-time", 0, "DURATION", "with --dir: delete files older than this" },
+    { "interval", 'I', "DURATION", "time between samples; a bare number is ms (1s)" },
+    { "duration", 0, "DURATION", "stop after this long; a bare number is seconds" },
+    { "profile", 'P', "NAME,...", "record these sets of events, or profile files (default)" },
+    { "event", 'e', "EVENT,...", "record these events, spelled as for perf stat" },
+    { "all-cpus", 'a', NULL, "record the whole machine, also when a command is given" },
+    { "cpu", 'C', "CPUS", "record these CPUs, such as 0-3,8" },
+    { "label", 0, "KEY=VALUE", "store a label in the recording" },
+    { "strict", 0, NULL, "fail before recording if anything cannot be measured" },
+    { "quiet", 'q', NULL, "print only errors" },
+    { "check", 0, NULL, "say what this host can measure, and why not the rest" },
+    { "selftest", 0, NULL, "count loops of known work, and compare" },
+    { "sysroot", 0, "DIR", "read a captured sys/ and proc/, with --check or --duration 0" },
+    { "help", 'h', NULL, "print this help" },
+    { "version", 0, NULL, "print the version" },
+    { 0 },
+};
+
+static const struct option *const *option_tables(struct session *s)
+{
+    size_t count = 0, used = 0;
+    while (all_sources[count])
+        count++;
+    const struct option **tables = arena_alloc(&s->arena, (count + 2) * sizeof(struct option *));
+    tables[used++] = options;
+    for (size_t i = 0; i < count; i++)
+        if (all_sources[i]->options)
+            tables[used++] = all_sources[i]->options;
+    return tables;
+}
+
+static int print_help(struct session *s, struct error *err)
+{
+    (void)err;
+    printf("usage: " PROGRAM " [OPTION]... [-- COMMAND...]\n\n"
+           "Records performance counters of the whole machine, or of a command and its children.\n"
+           "pmutape-report reads the recording.\n\n");
+    options_print(stdout, option_tables(s));
+    return 0;
+}
+
+static int print_version(struct session *s, struct error *err)
+{
+    (void)s, (void)err;
+    puts(PROGRAM " " PMUTAPE_VERSION);
+    return 0;
+}
+
+static bool given(const struct session *s, const char *name)
+{
+    return arguments_get(&s->arguments, name) != NULL;
+}
+
+static int check_combinations(const struct session *s, struct error *err)
+{
+    static const char *const exclusive[][2] = {
+        { "output", "dir" },       { "force", "dir" },       { "check", "selftest" },
+        { "selftest", "sysroot" }, { "selftest", "output" }, { "selftest", "dir" },
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(exclusive); i++)
+        if (given(s, exclusive[i][0]) && given(s, exclusive[i][1]))
+            return error_usage(err, "--%s and --%s cannot be used together", exclusive[i][0],
+                               exclusive[i][1]);
+    if ((given(s, "keep-size") || given(s, "keep-time")) && !given(s, "dir"))
+        return error_usage(err, "--keep-size and --keep-time need --dir");
+    if (s->arguments.operands.count)
+        return error_usage(err, "unexpected '%s'; put a command after --, and a file after -o",
+                           s->arguments.operands.at[0]);
+    if (s->arguments.rest && !s->arguments.rest[0])
+        return error_usage(err, "no command follows --");
+    if (s->arguments.rest && given(s, "selftest"))
+        return error_usage(err, "--selftest takes no command");
+    return 0;
+}
+
+static int read_time(const struct session *s, const char *name, int64_t bare_ns, int64_t least_ns,
+                     int64_t *ns, struct error *err)
+{
+    const char *text = arguments_get(&s->arguments, name);
+    if (!text)
+        return 0;
+    if (parse_duration(text, bare_ns, ns, err) < 0)
+        return error_context(err, "--%s", name);
+    if (*ns < least_ns || *ns > LONGEST_TIME_NS)
+        return error_usage(err, "--%s must be between %gms and 36500d", name,
+                           (double)least_ns / 1e6);
+    return 0;
+}
+
+static int read_limits(struct session *s, struct error *err)
+{
+    struct settings *set = &s->settings;
+    set->interval_ns = NS_PER_S;
+    set->duration_ns = set->keep_ns = FOREVER;
+    if (read_time(s, "interval", NS_PER_MS, SHORTEST_INTERVAL_NS, &set->interval_ns, err) < 0 ||
+        read_time(s, "duration", NS_PER_S, 0, &set->duration_ns, err) < 0 ||
+        read_time(s, "keep-time", NS_PER_S, NS_PER_S, &set->keep_ns, err) < 0)
+        return -1;
+    const char *size = arguments_get(&s->arguments, "keep-size");
+    set->keep_bytes = set->keep_ns == FOREVER ? DEFAULT_KEEP_BYTES : UINT64_MAX;
+    if (size && parse_size(size, &set->keep_bytes, err) < 0)
+        return error_context(err, "--keep-size");
+    if (set->keep_bytes < LEAST_KEEP_BYTES)
+        return error_usage(err, "--keep-size must be at least 64k");
+    return 0;
+}
+
+int settings_parse(struct session *s, int argc, char **argv, struct error *err)
+{
+    struct settings *set = &s->settings;
+    if (arguments_parse(&s->arguments, option_tables(s), argc, argv, err) < 0)
+        return -1;
+    set->about_only = given(s, "help") || given(s, "version");
+    if (set->about_only) {
+        s->action = given(s, "help") ? print_help : print_version;
+        return 0;
+    }
+    if (check_combinations(s, err) < 0 || read_limits(s, err) < 0)
+        return -1;
+    set->force = given(s, "force");
+    set->strict = given(s, "strict");
+    set->quiet = given(s, "quiet");
+    set->check = given(s, "check");
+    set->folder = arguments_get(&s->arguments, "dir");
+    set->sysroot = arguments_get(&s->arguments, "sysroot");
+    s->dry = set->check || set->sysroot;
+    s->action = set->check ? check_host : given(s, "selftest") ? run_selftest : record;
+    if (set->folder)
+        return 0;
+    const char *output = arguments_get(&s->arguments, "output");
+    return expand_output_name(&s->arena, output ? output : "pmutape.pmut", set, err);
+}
+
+static int choose_cpus(struct session *s, const char *list, struct error *err)
+{
+    struct target *target = &s->target;
+    const struct cpuset *online = &s->host->topology.online;
+    if (!cpuset_parse(&target->chosen, list) || !target->chosen.cpus.count)
+        return error_usage(err, "--cpu: '%s' is not a list of CPUs such as 0-3,8", list);
+    struct cpuset absent = { 0 };
+    cpuset_select(&absent, &target->chosen, online, false);
+    cpuset_select(&target->cpus, online, &target->chosen, true);
+    int result = 0;
+    if (absent.cpus.count) {
+        struct buffer text = { 0 };
+        result = error_usage(err, "--cpu: CPU %d is not online; the online CPUs are %s",
+                             absent.cpus.at[0], cpuset_format(online, &text));
+        buffer_free(&text);
+    }
+    cpuset_free(&absent);
+    return result;
+}
+
+int settings_choose_target(struct session *s, struct error *err)
+{
+    struct target *target = &s->target;
+    const char *list = arguments_get(&s->arguments, "cpu");
+    target->command = s->arguments.rest;
+    if (list) {
+        target->kind = TARGET_CPUS;
+        return choose_cpus(s, list, err);
+    }
+    target->kind = target->command && !given(s, "all-cpus") ? TARGET_COMMAND : TARGET_MACHINE;
+    cpuset_select(&target->cpus, &s->host->topology.online, &target->chosen, false);
+    return 0;
+}
+
+int settings_write_labels(struct session *s, struct error *err)
+{
+    if (s->settings.rank)
+        writer_text(s->writer, &(struct text){ TEXT_LABEL, "rank", s->settings.rank });
+    size_t position = 0;
+    for (const char *label; (label = arguments_next(&s->arguments, "label", &position));) {
+        size_t length = strcspn(label, "=");
+        if (!length || !label[length])
+            return error_usage(err, "--label: '%s' is not KEY=VALUE", label);
+        if (strlen(label) >= LIMIT_TEXT)
+            return error_usage(err, "--label: a label must be under %d bytes", LIMIT_TEXT);
+        const char *key = arena_span(&s->arena, label, length);
+        writer_text(s->writer, &(struct text){ TEXT_LABEL, key, label + length + 1 });
+    }
+    return 0;
+}

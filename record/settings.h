@@ -1,0 +1,27 @@
+/* The recorder's own options. Sources bring theirs. */
+#pragma once
+
+#include "format/base/options.h"
+
+#include <stdint.h>
+
+#define PROGRAM "pmutape-record"
+#define FOREVER INT64_MAX
+
+struct session;
+
+struct settings {
+    const char *output; /* With its % fields filled in; NULL if `folder` is set. */
+    const char *folder;
+    const char *sysroot;
+    const char *rank; /* From the MPI launcher, if the output's name asks for it. */
+    int64_t interval_ns, duration_ns, keep_ns;
+    uint64_t keep_bytes;
+    bool force, strict, quiet, check;
+    bool about_only; /* --help or --version. */
+};
+
+/* Fills session->arguments and session->settings, and chooses the action. */
+int settings_parse(struct session *, int argc, char **argv, struct error *err);
+int settings_choose_target(struct session *, struct error *err);
+int settings_write_labels(struct session *, struct error *err);

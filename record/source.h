@@ -1,0 +1,57 @@
+/* A source is one file, sources/NAME.c, that defines `const struct source NAME_source`; the build
+ * finds it there. Every hook is optional, and is called in this order:
+ *
+ *     configure   read its options; may set session->target.kind or session->action
+ *     offer       for each event wanted: take it with plan_add, or say why not
+ *     prepare     the plan is whole, and the command is not yet forked: setenv and descriptors
+ *                 without O_CLOEXEC reach it
+ *     open        add groups; the command waits before exec, as session->target.pid
+ *     read        for the baseline, then before each sample
+ *     refresh     after a sample, if CPUs came or went or a source set session->refresh
+ *     finish      before the last read
+ *     close       on every way out but a fatal signal, whichever hooks ran before
+ *
+ * Between samples a source can be called through session_watch and session_every. */
+#pragma once
+
+#include "format/base/options.h"
+#include "format/profile/spec.h"
+
+struct cause;
+struct request;
+struct session;
+
+enum offer {
+    OFFER_PASSED,  /* Not this source's kind of event. */
+    OFFER_REFUSED, /* The cause is filled in. Later sources are still asked. */
+    OFFER_TAKEN,
+};
+
+/* Each hook runs through the sources in this order. `close` runs against it. */
+enum source_order {
+    ORDER_FIRST = -1, /* To take events that perf_event would. */
+    ORDER_PERF,
+    ORDER_LAST, /* To take what perf_event refused, or to use its batches. */
+};
+
+struct source {
+    const char *name;
+    enum source_order order;
+    const struct option *options;
+    const char *pmus;  /* Between spaces: it is offered only their events. NULL for all events. */
+    size_t state_size; /* `self` points to so many bytes, zero at first. */
+
+    int (*configure)(void *self, struct session *, struct error *);
+    enum offer (*offer)(void *self, struct session *, const struct request *, struct cause *);
+    int (*prepare)(void *self, struct session *, struct error *);
+    /* Must change nothing on the host if session->dry is set. */
+    int (*open)(void *self, struct session *, struct error *);
+    /* Stores present totals in its groups. It may be called again for the same sample, and
+     * allocates nothing. */
+    void (*read)(void *self, struct session *, int64_t time_ns);
+    void (*refresh)(void *self, struct session *);
+    void (*finish)(void *self, struct session *);
+    void (*close)(void *self);
+};
+
+extern const struct source *const all_sources[]; /* Ends in NULL. */

@@ -1,0 +1,141 @@
+/* Temperatures from the coretemp and k10temp drivers. Headroom is the distance below the critical
+ * temperature, which only coretemp knows. */
+#include "record/files/sensors.h"
+
+#include <string.h>
+
+#define HWMON "sys/class/hwmon"
+#define FIRST_AMD_NODE_SLOT 0x18
+
+enum row {
+    CORE_HEADROOM,
+    CORE_TEMPERATURE,
+    PACKAGE_HEADROOM,
+    PACKAGE_TEMPERATURE
+};
+
+static const struct file_event events[] = {
+    [CORE_HEADROOM] = { "core-headroom", SCOPE_CORE, 1e-3, "C", KIND_LEVEL },
+    [CORE_TEMPERATURE] = { "core-temperature", SCOPE_CORE, 1e-3, "C", KIND_LEVEL },
+    [PACKAGE_HEADROOM] = { "package-headroom", SCOPE_SOCKET, 1e-3, "C", KIND_LEVEL },
+    [PACKAGE_TEMPERATURE] = { "package-temperature", SCOPE_SOCKET, 1e-3, "C", KIND_LEVEL },
+    { 0 },
+};
+
+/* The number after a prefix in a text, or UNKNOWN. */
+static int32_t number_after(const char *text, const char *prefix, int base)
+{
+    const char *at = text ? strstr(text, prefix) : NULL;
+    return at ? (int32_t)strtol(at + strlen(prefix), NULL, base) : UNKNOWN;
+}
+
+/* A device stands for one die. temp1 is labelled "Package id N" and the others "Core N", but that
+ * first number is the die's among all dies; see drivers/hwmon/coretemp.c. */
+static void scan_coretemp(struct sensors *sensors, struct session *s, const char *device)
+{
+    struct sysfs *fs = &s->host->fs;
+    const struct topology *topology = &s->host->topology;
+    int32_t die = number_after(sysfs_text(fs, HWMON "/%s/temp1_label", device), " id ", 10);
+    bool several = topology_count(topology, SCOPE_DIE, &topology->online) >
+                   topology_count(topology, SCOPE_SOCKET, &topology->online);
+    enum scope scope = several ? SCOPE_DIE : SCOPE_SOCKET;
+    const struct host_cpu *owner = NULL;
+    array_each (cpu, topology->online.cpus)
+        if (!owner && die != UNKNOWN && topology_id(topology, scope, *cpu) == die)
+            owner = &topology->cpus.at[*cpu];
+    if (!owner)
+        return;
+
+    struct names files = sysfs_list(fs, HWMON "/%s", device);
+    size_t cursor = 0;
+    array_each (file, files.list) {
+        if (!starts_with(*file, "temp") || !ends_with(*file, "_label"))
+            continue;
+        int32_t index = number_after(*file, "temp", 10);
+        int32_t core = number_after(sysfs_text(fs, HWMON "/%s/%s", device, *file), "Core ", 10);
+        struct sensor_site site = {
+            .unit = core == UNKNOWN ? SCOPE_DIE : SCOPE_CORE,
+            .cpu = find_cpu(s, owner->cpu.place.in[SCOPE_SOCKET], owner->kernel_die, core, &cursor),
+            .limit = sysfs_number(fs, 0, HWMON "/%s/temp%d_crit", device, index),
+        };
+        site.rows = (site.limit > 0 ? 3U : 2U)
+                    << (core == UNKNOWN ? PACKAGE_HEADROOM : CORE_HEADROOM);
+        sensors_found(sensors, s, site, HWMON "/%s/temp%d_input", device, index);
+    }
+    names_free(&files);
+}
+
+/* A device stands for one node of the data fabric, and the sockets have equally many of those. */
+static void scan_k10temp(struct sensors *sensors, struct session *s, const char *device,
+                         size_t devices)
+{
+    struct sysfs *fs = &s->host->fs;
+    const struct topology *topology = &s->host->topology;
+    size_t sockets = topology_count(topology, SCOPE_SOCKET, &topology->online);
+    const char *uevent = sysfs_text(fs, HWMON "/%s/device/uevent", device);
+    int32_t node = number_after(uevent, "PCI_SLOT_NAME=0000:00:", 16) - FIRST_AMD_NODE_SLOT;
+    if (node < 0 || !sockets || devices % sockets)
+        return;
+    int32_t socket = node / (int32_t)(devices / sockets);
+    struct sensor_site site = { .rows = 1 << PACKAGE_TEMPERATURE, .unit = SCOPE_SOCKET };
+    site.cpu = find_cpu(s, socket, UNKNOWN, UNKNOWN, &(size_t){ 0 });
+    /* Where the control value Tctl has an offset, the true Tdie is given beside it. */
+    int index = sysfs_exists(fs, HWMON "/%s/temp2_input", device) ? 2 : 1;
+    sensors_found(sensors, s, site, HWMON "/%s/temp%d_input", device, index);
+}
+
+static bool is_called(struct sysfs *fs, const char *device, const char *driver)
+{
+    const char *name = sysfs_text(fs, HWMON "/%s/name", device);
+    return name && !strcmp(name, driver);
+}
+
+static void scan(struct sensors *sensors, struct session *s)
+{
+    struct sysfs *fs = &s->host->fs;
+    struct names devices = sysfs_list(fs, HWMON);
+    size_t amd = 0;
+    array_each (device, devices.list)
+        amd += is_called(fs, *device, "k10temp");
+    array_each (device, devices.list) {
+        if (is_called(fs, *device, "coretemp"))
+            scan_coretemp(sensors, s, *device);
+        else if (amd && is_called(fs, *device, "k10temp"))
+            scan_k10temp(sensors, s, *device, amd);
+    }
+    names_free(&devices);
+}
+
+static void read_temperatures(void *self, struct session *s, int64_t time_ns)
+{
+    struct sensors *sensors = self;
+    array_each (sensor, sensors->list) {
+        int64_t degrees = 0;
+        bool known = sensor->gauge.group && reread_number(sensor->fd, &degrees);
+        uint64_t level = (uint64_t)degrees, headroom = (uint64_t)sensor->site.limit - level;
+        uint64_t rows[] = { headroom, level, headroom, level };
+        gauge_update(&sensor->gauge, s, time_ns, known ? rows : NULL);
+    }
+}
+
+static int configure(void *self, struct session *s, struct error *err)
+{
+    (void)s, (void)err;
+    *(struct sensors *)self = (struct sensors){ { { .name = "hwmon", .formats = "" }, events },
+                                                "the temperature sensors",
+                                                scan };
+    return 0;
+}
+
+const struct source hwmon_source = {
+    .name = "hwmon",
+    .order = ORDER_FIRST,
+    .pmus = "hwmon",
+    .state_size = sizeof(struct sensors),
+    .configure = configure,
+    .offer = sensors_offer,
+    .open = sensors_open,
+    .read = read_temperatures,
+    .refresh = sensors_refresh,
+    .close = sensors_close,
+};
