@@ -281,9 +281,12 @@ static int parse_parent(struct parser *p, char *text)
 
 static int parse_scopes(struct parser *p, char *text)
 {
-    if (!p->metric && (!p->signal || p->signal->kind != SIGNAL_EVENT))
-        return error_set(p->err, "'scopes' must follow a metric or an event");
-    uint32_t *scopes = p->metric ? &p->metric->scopes : &p->signal->scopes;
+    uint32_t *scopes = p->metric                                      ? &p->metric->scopes
+                       : p->signal && p->signal->kind == SIGNAL_EVENT ? &p->signal->scopes
+                       : p->list && p->list->kind == LIST_VIEW        ? &p->list->scopes
+                                                                      : NULL;
+    if (!scopes)
+        return error_set(p->err, "'scopes' must follow a metric, an event or a view");
     *scopes = 0;
     for (const char *word; (word = next_word(&text));) {
         enum scope scope;

@@ -57,8 +57,9 @@ struct list *profile_define_list(struct profile *profile, enum list_kind kind, c
 {
     const size_t at = define(profile, (int)kind, name, profile->lists.count);
     if (at == profile->lists.count)
-        array_push(profile->lists,
-                   (struct list){ kind, arena_text(&profile->arena, name), { 0 }, "", NULL, 0, 0 });
+        array_push(
+            profile->lists,
+            (struct list){ .kind = kind, .name = arena_text(&profile->arena, name), .about = "" });
     return &profile->lists.at[at];
 }
 

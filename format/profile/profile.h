@@ -91,6 +91,7 @@ struct list {
     const char *about;
     const char *const *members;
     size_t count;
+    uint32_t scopes;  /* The rows that a view shows unless told otherwise; 0 for the usual. */
     size_t inherited; /* How many of them a user's += found there. */
 };
 

@@ -216,7 +216,7 @@ static int64_t scan(int fd, int64_t from, int64_t to, struct segment *segment)
     return -1;
 }
 
-static int64_t bisect(int fd, int64_t time_ns, bool any_run, struct segment *best)
+int64_t frames_locate(int fd, int64_t time_ns, struct segment *best)
 {
     struct stat file;
     if (fstat(fd, &file) < 0 || !S_ISREG(file.st_mode))
@@ -228,7 +228,7 @@ static int64_t bisect(int fd, int64_t time_ns, bool any_run, struct segment *bes
         const int64_t middle = low + (high - low) / 2;
         struct segment segment;
         const int64_t offset = scan(fd, middle, high, &segment);
-        if (offset >= 0 && (any_run || segment.run == best->run) && segment.time_ns <= time_ns) {
+        if (offset >= 0 && segment.run == best->run && segment.time_ns <= time_ns) {
             *best = segment;
             found = offset;
             low = offset + 1;
@@ -237,14 +237,4 @@ static int64_t bisect(int fd, int64_t time_ns, bool any_run, struct segment *bes
         }
     }
     return found;
-}
-
-int64_t frames_locate(int fd, int64_t time_ns, struct segment *segment)
-{
-    return bisect(fd, time_ns, false, segment);
-}
-
-int64_t frames_locate_last(int fd, struct segment *segment)
-{
-    return bisect(fd, INT64_MAX, true, segment);
 }

@@ -30,5 +30,3 @@ enum frame_status frames_next(struct frames *, struct frame *, struct error *err
 /* For regular files only. Gives the last segment of the file's first run that starts at or before
  * `time_ns`, or else the first segment; returns its offset, or -1 if the file has none. */
 int64_t frames_locate(int fd, int64_t time_ns, struct segment *);
-/* Likewise the file's very last segment, of whichever run. */
-int64_t frames_locate_last(int fd, struct segment *);

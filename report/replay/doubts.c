@@ -1,0 +1,74 @@
+#include "report/replay/doubts.h"
+
+#include "format/base/text.h"
+#include "format/tape/limits.h"
+
+#include <inttypes.h>
+
+static const struct wording {
+    const char *code, *cause, *remedy;
+} wordings[VERDICT_COUNT] = {
+    [VERDICT_NOT_ENABLED] = { "not-read", "the counter could not be read, or its CPU was offline",
+                              "" },
+    [VERDICT_NOT_RUNNING] = { "not-scheduled", "the event never got a turn on a counter",
+                              "record fewer events at once, or use a longer interval" },
+    [VERDICT_BACKWARDS] = { "counter-reset",
+                            "the counter stepped backwards, so it was reset or wrapped", "" },
+    [VERDICT_DEAD] = { "dead-counter",
+                       "the counter ran but stayed near zero while the CPU was busy, as happens "
+                       "under "
+                       "a hypervisor or on a CPU that lacks the event",
+                       "" },
+};
+
+void doubts_add(struct doubts *doubts, const struct layout *layout, const struct meter *meter,
+                int64_t time_ns)
+{
+    for (size_t i = 0; i < layout->series.count; i++) {
+        const struct event *event = layout->series.at[i].event;
+        const uint8_t verdict = meter->span_verdicts[i];
+        if (!event)
+            continue;
+        while (doubts->of_event.count <= event->index)
+            array_push(doubts->of_event, (struct event_doubt){ 0 });
+        struct event_doubt *doubt = &doubts->of_event.at[event->index];
+        if (!doubt->intervals[verdict])
+            doubt->first_ns[verdict] = time_ns - meter->elapsed_ns;
+        doubt->intervals[verdict] += meter->intervals;
+    }
+}
+
+static void add_word(struct buffer *list, const char *separator, const char *word)
+{
+    if (list->size < LIMIT_TEXT / 2 && !has_word(buffer_string(list), word))
+        buffer_printf(list, "%s%s", list->size ? separator : "", word);
+}
+
+bool doubts_notice(const struct doubts *doubts, const struct feeds *feeds, enum verdict verdict,
+                   struct arena *arena, struct notice *notice)
+{
+    struct buffer subject = { 0 }, signals = { 0 };
+    uint64_t withheld = 0, all = 0;
+    *notice = (struct notice){ .time_ns = INT64_MAX, .code = wordings[verdict].code };
+    for (size_t i = 0; i < doubts->of_event.count; i++) {
+        const struct event_doubt *doubt = &doubts->of_event.at[i];
+        if (!doubt->intervals[verdict])
+            continue;
+        withheld += doubt->intervals[verdict];
+        for (size_t each = 0; each < VERDICT_COUNT; each++)
+            all += doubt->intervals[each];
+        notice->time_ns = MIN(notice->time_ns, doubt->first_ns[verdict]);
+        add_word(&subject, ", ", feeds->catalog->events.at[i]->name);
+        const struct event_shares *shares = &feeds->of_event.at[i];
+        for (size_t k = shares->first; k < shares->first + shares->count; k++)
+            add_word(&signals, " ", feeds->list.at[feeds->shares.at[k].feed].name);
+    }
+    notice->subject = arena_text(arena, buffer_string(&subject));
+    notice->signals = arena_text(arena, buffer_string(&signals));
+    notice->remedy = wordings[verdict].remedy;
+    notice->cause = arena_format(arena, "in %" PRIu64 " of %" PRIu64 " readings %s", withheld, all,
+                                 wordings[verdict].cause);
+    buffer_free(&subject);
+    buffer_free(&signals);
+    return withheld;
+}

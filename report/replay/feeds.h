@@ -1,0 +1,54 @@
+/* Matches a recording's events to a profile's. A feed is one counted signal at one scope and in one
+ * mode; metrics are bound to feeds. Each event name also has a feed of its own, so that events
+ * which no profile knows can be shown. */
+#pragma once
+
+#include "format/profile/profile.h"
+#include "format/tape/catalog.h"
+
+struct feed {
+    const struct signal *signal; /* NULL for an event's own feed. */
+    const char *name;
+    enum scope scope;
+    enum mode mode;
+    enum fold fold;
+    size_t choice; /* The earliest of the signal's that any event matches. */
+    size_t next;   /* Another feed of the same name, or NO_FEED. */
+};
+
+#define NO_FEED MAP_ABSENT
+
+/* An event's part in a feed. */
+struct share {
+    uint32_t feed, choice, summand;
+    double factor; /* From a count to the signal's value. */
+};
+
+struct event_shares {
+    size_t first, count; /* In `shares`. */
+    bool claimed;        /* By a signal of the profile. */
+};
+
+struct feeds {
+    const struct profile *profile;
+    const struct catalog *catalog;
+    ARRAY(struct feed) list;
+    ARRAY(struct share) shares;
+    ARRAY(struct event_shares) of_event;  /* By the event's index. */
+    ARRAY(struct metric *) event_metrics; /* One for each event name: its plain count. */
+
+    uint32_t scopes, modes; /* A bit for each that some event has. */
+
+    struct map first_of_signal, first_of_event;
+    struct arena arena;
+    size_t work;
+};
+
+/* Set `profile` and `catalog`, and the rest to zeros. Takes in the catalog's new events; feeds
+ * keep their numbers. */
+int feeds_update(struct feeds *, struct error *err);
+void feeds_free(struct feeds *);
+
+/* The first feed of a signal or of an event's name, or NO_FEED. */
+size_t feeds_of_signal(const struct feeds *, const char *name);
+size_t feeds_of_event(const struct feeds *, const char *name);

@@ -1,0 +1,87 @@
+#include "report/replay/input.h"
+
+#include "format/base/map.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static int copy_stream(struct input *input, struct error *err)
+{
+    FILE *copy = tmpfile();
+    char data[1 << 16];
+    ssize_t got = 0;
+    while (copy && (got = read(input->fd, data, sizeof data)) > 0 &&
+           fwrite(data, (size_t)got, 1, copy))
+        ;
+    const int fd = copy && !got && fflush(copy) == 0 ? dup(fileno(copy)) : -1;
+    if (fd < 0)
+        error_set(err, "cannot copy %s to a temporary file: %s", input->name, strerror(errno));
+    if (copy)
+        fclose(copy);
+    close(input->fd);
+    input->fd = fd;
+    return fd < 0 ? -1 : 0;
+}
+
+static int open_input(struct input *input, bool reread, struct error *err)
+{
+    const bool standard = !strcmp(input->path, "-");
+    struct stat status;
+    if ((standard ? fstat(STDIN_FILENO, &status) : stat(input->path, &status)) < 0)
+        return error_set(err, "cannot open %s: %s", input->path, strerror(errno));
+    if (!standard && (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)))
+        return 0;
+    if ((input->fd = standard ? dup(STDIN_FILENO) : open(input->path, O_RDONLY)) < 0)
+        return error_set(err, "cannot open %s: %s", input->path, strerror(errno));
+    if (isatty(input->fd))
+        return error_usage(err, "%s is a terminal; pipe a recording in, or name a file",
+                           input->name);
+    return reread && !S_ISREG(status.st_mode) ? copy_stream(input, err) : 0;
+}
+
+static const char *short_name(struct arena *arena, const char *path)
+{
+    if (!strcmp(path, "-"))
+        return "standard input";
+    char *name = arena_text(arena, path);
+    for (size_t length = strlen(name); length > 1 && name[length - 1] == '/';)
+        name[--length] = 0;
+    const char *slash = strrchr(name, '/');
+    return slash && slash[1] ? slash + 1 : name;
+}
+
+int inputs_open(struct inputs *inputs, const struct arguments *arguments, size_t first,
+                size_t count, bool reread, struct error *err)
+{
+    *inputs = (struct inputs){ 0 };
+    if (!count)
+        return error_usage(err, "name a recording");
+    struct map names = { 0 };
+    bool alike = false;
+    for (size_t i = 0; i < count; i++) {
+        const char *path = arguments->operands.at[first + i];
+        const char *name = short_name(&inputs->arena, path);
+        alike |= map_intern(&names, name, strlen(name), i) != i;
+        array_push(inputs->list, (struct input){ path, name, -1 });
+    }
+    map_free(&names);
+    array_each (input, inputs->list) {
+        if (alike)
+            input->name = input->path;
+        if (open_input(input, reread, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+void inputs_close(struct inputs *inputs)
+{
+    array_each (input, inputs->list)
+        if (input->fd >= 0)
+            close(input->fd);
+    array_free(inputs->list);
+    arena_free(&inputs->arena);
+}

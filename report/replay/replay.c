@@ -1,0 +1,410 @@
+#include "report/replay/replay.h"
+
+#include "format/base/text.h"
+#include "report/output/message.h"
+#include "report/replay/doubts.h"
+#include "report/replay/timeline.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <strings.h>
+
+enum {
+    KEPT_NOTICES = 10000,
+    PROGRESS_VALUES = 1 << 18, /* How many are replayed between looks at the clock. */
+};
+
+const struct option replay_options[] = {
+    { "from", 0, "TIME", "start here: 90s, -15m (before the end) or 2027-01-31T14:30:00Z" },
+    { "to", 0, "TIME", "stop here" },
+    { "profile", 'P', "FILE", "add your own signals and metrics; may be repeated" },
+    { 0 },
+};
+
+struct replay {
+    struct recording recording;
+    struct observer observer;
+    struct timeline *timeline;
+    const struct moment *moment;
+    bool has_sample; /* The timeline stands at one that is in the window. */
+    const char *cpu_id;
+
+    struct layout layout;
+    bool layout_suspect;
+    uint64_t reading_layout;
+    struct meter meter;
+    ARRAY(struct folder *) folders;
+
+    struct doubts doubts;
+    uint64_t dropped_notices, unknown_records;
+    size_t since_progress;
+    struct arena arena;
+};
+
+const struct recording *replay_recording(const struct replay *r)
+{
+    return &r->recording;
+}
+
+static void keep_notice(struct replay *r, const struct notice *notice)
+{
+    array_push(r->recording.notices, notice_copy(&r->arena, notice));
+}
+
+static void on_notice(struct replay *r, const struct notice *notice)
+{
+    const struct window *window = &r->recording.window;
+    const bool damage = !strcmp(notice->code, "damaged") && !r->moment->recorded;
+    /* Lost time starts before its notice, so it may reach into the window from either side. */
+    if (notice->time_ns < window->from_ns && !(damage && !r->moment->reading))
+        return;
+    if (notice->time_ns > window->to_ns && r->moment->recorded)
+        return;
+    r->recording.damaged |= damage;
+    if (r->recording.notices.count < KEPT_NOTICES && r->arena.bytes < (size_t)KEPT_NOTICES * 1024)
+        keep_notice(r, notice);
+    else
+        r->dropped_notices++;
+}
+
+static int64_t middle_of(const struct moment *moment)
+{
+    return moment->time_ns - (moment->reading->elapsed_ns + 1) / 2;
+}
+
+static struct interval interval_of(const struct moment *moment)
+{
+    const int64_t utc_ns = moment->utc_at_zero_ns ? moment->utc_at_zero_ns + moment->time_ns : 0;
+    return (struct interval){ moment->reading, moment->time_ns, utc_ns, NULL, NULL };
+}
+
+static int observe(struct replay *r, enum moment_kind kind, struct error *err)
+{
+    const struct observer *o = &r->observer;
+    const struct reading *reading = r->moment->reading;
+    if (kind == MOMENT_NOTICE)
+        on_notice(r, &r->moment->notice);
+    if (kind == MOMENT_SEGMENT) {
+        r->layout_suspect = true;
+        return o->on_segment ? o->on_segment(o->context, reading, err) : 0;
+    }
+    if (kind == MOMENT_ATTACHMENT) {
+        r->unknown_records += reading->type != RECORD_HOTSPOTS;
+        return o->on_attachment ? o->on_attachment(o->context, reading, err) : 0;
+    }
+    if (kind == MOMENT_SAMPLE && o->on_interval) {
+        const struct interval skipped = interval_of(r->moment);
+        return o->on_interval(o->context, &skipped, err);
+    }
+    return kind == MOMENT_ERROR ? -1 : 0;
+}
+
+/* Moves on to the window's next sample, if it has one. */
+static int advance(struct replay *r, struct error *err)
+{
+    const struct window *window = &r->recording.window;
+    r->has_sample = false;
+    for (enum moment_kind kind; (kind = timeline_next(r->timeline, err)) != MOMENT_END;) {
+        if (kind == MOMENT_SAMPLE && middle_of(r->moment) >= window->from_ns) {
+            r->has_sample = middle_of(r->moment) < window->to_ns;
+            break;
+        }
+        if (observe(r, kind, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int add_given_profiles(struct profile *profile, const struct arguments *arguments,
+                       struct error *err)
+{
+    size_t position = 0;
+    for (const char *path; (path = arguments_next(arguments, "profile", &position));)
+        if (profile_add_file(profile, path, NULL, err) < 0)
+            return -1;
+    return 0;
+}
+
+/* A stranger's profile may be for a later version. Then the built-in metrics still stand. */
+static int load_profile(struct replay *r, const struct arguments *arguments, struct error *err)
+{
+    struct recording *recording = &r->recording;
+    r->cpu_id = catalog_fact(&recording->catalog, "cpu_id");
+    if (!(recording->profile = profile_open(r->cpu_id, err)))
+        return -1;
+    bool usable = true;
+    array_each (text, recording->catalog.texts)
+        if (usable && text->kind == TEXT_PROFILE)
+            usable = profile_add(recording->profile, text->key, text->value, err) == 0;
+    if (!usable) {
+        keep_notice(r, &(struct notice){ 0, true, "bad-profile", "the recording's own metrics",
+                                         err->text, "give a corrected profile with -P", "" });
+        profile_close(recording->profile);
+        if (!(recording->profile = profile_open(r->cpu_id, err)))
+            return -1;
+    }
+    return add_given_profiles(recording->profile, arguments, err);
+}
+
+static int bind_events(struct replay *r, struct error *err)
+{
+    struct recording *recording = &r->recording;
+    if (feeds_update(&recording->feeds, err) < 0)
+        return error_context(err, "cannot replay %s", recording->name);
+    binder_init(&recording->binder, &recording->feeds);
+    array_each (folder, r->folders)
+        folder_bind(*folder, &recording->binder);
+    return 0;
+}
+
+static int describe(struct replay *r, const struct replay_request *request, struct error *err)
+{
+    struct recording *recording = &r->recording;
+    const char *interval = catalog_fact(&recording->catalog, "interval_ns");
+    uint64_t interval_ns;
+    if (interval && parse_u64(interval, &interval_ns) && interval_ns &&
+        interval_ns <= INT64_MAX / 8)
+        recording->interval_ns = (int64_t)interval_ns;
+    else
+        recording->interval_ns = r->has_sample ? r->moment->reading->elapsed_ns : NS_PER_S;
+    recording->untimed = catalog_fact(&recording->catalog, "untimed");
+    recording->utc_at_zero_ns = r->moment->utc_at_zero_ns;
+    recording->begin_ns = recording->end_ns =
+        r->has_sample ? r->moment->time_ns - r->moment->reading->elapsed_ns : 0;
+    if (load_profile(r, request->arguments, err) < 0)
+        return -1;
+    recording->feeds =
+        (struct feeds){ .profile = recording->profile, .catalog = &recording->catalog };
+    return bind_events(r, err);
+}
+
+struct replay *replay_open(const struct replay_request *request, struct error *err)
+{
+    struct replay *r = xcalloc(1, sizeof *r);
+    struct recording *recording = &r->recording;
+    recording->name = request->input->name;
+    r->observer = request->observer;
+    const char *from = request->from ? request->from : arguments_get(request->arguments, "from");
+    const char *to = request->to ? request->to : arguments_get(request->arguments, "to");
+    if (window_resolve(&recording->window, from, to, request->input, err) < 0 ||
+        !(r->timeline = timeline_open(request->input, &recording->catalog, request->follow, err)))
+        goto fail;
+    r->moment = timeline_moment(r->timeline);
+    timeline_skip_to(r->timeline, recording->window.from_ns);
+    if (advance(r, err) < 0 || describe(r, request, err) < 0)
+        goto fail;
+    return r;
+fail:
+    replay_close(r);
+    return NULL;
+}
+
+void replay_close(struct replay *r)
+{
+    if (!r)
+        return;
+    array_each (folder, r->folders)
+        folder_destroy(*folder);
+    array_free(r->folders);
+    timeline_close(r->timeline);
+    meter_free(&r->meter);
+    layout_free(&r->layout);
+    array_free(r->doubts.of_event);
+    arena_free(&r->arena);
+    feeds_free(&r->recording.feeds);
+    profile_close(r->recording.profile);
+    catalog_free(&r->recording.catalog);
+    array_free(r->recording.notices);
+    free(r);
+}
+
+const struct folder *replay_fold(struct replay *r, const struct fold_request *request)
+{
+    struct folder *folder = folder_create(request);
+    folder_bind(folder, &r->recording.binder);
+    array_push(r->folders, folder);
+    return folder;
+}
+
+static int add_to_folders(struct replay *r, const struct meter *meter, int64_t elapsed_ns,
+                          struct error *err)
+{
+    array_each (folder, r->folders)
+        if (folder_add(*folder, &r->layout, meter, elapsed_ns, err) < 0)
+            return error_context(err, "cannot replay %s", r->recording.name);
+    return 0;
+}
+
+static int end_span(struct replay *r, struct error *err)
+{
+    if (!r->meter.intervals)
+        return 0;
+    doubts_add(&r->doubts, &r->layout, &r->meter, r->recording.end_ns);
+    const int result = add_to_folders(r, &r->meter, r->meter.elapsed_ns, err);
+    meter_end_span(&r->meter, &r->layout);
+    return result;
+}
+
+static int end_windows_before(struct replay *r, int64_t middle_ns, struct error *err)
+{
+    array_each (folder, r->folders)
+        if (folder_ends_before(*folder, middle_ns) &&
+            (end_span(r, err) < 0 || folder_end_window(*folder, err) < 0))
+            return -1;
+    return 0;
+}
+
+static int follow_changes(struct replay *r, struct error *err)
+{
+    struct recording *recording = &r->recording;
+    const struct reading *reading = r->moment->reading;
+    if (!r->layout_suspect && reading->layout == r->reading_layout)
+        return 0;
+    r->layout_suspect = false;
+    r->reading_layout = reading->layout;
+    const char *cpu_id = catalog_fact(&recording->catalog, "cpu_id");
+    if (cpu_id && r->cpu_id && strcmp(cpu_id, r->cpu_id) != 0)
+        return error_set(err,
+                         "%s moves to another model of CPU at %.3f s; report on each part with "
+                         "--from and --to",
+                         recording->name, (double)r->moment->time_ns / 1e9);
+    const bool new_events = recording->feeds.of_event.count < recording->catalog.events.count;
+    if (!layout_differs(&r->layout, reading) && !new_events)
+        return 0;
+    if (end_span(r, err) < 0 || (new_events && bind_events(r, err) < 0))
+        return -1;
+    if (layout_build(&r->layout, reading, &recording->feeds, err) < 0)
+        return error_context(err, "cannot replay %s", recording->name);
+    meter_reset(&r->meter, &r->layout);
+    return 0;
+}
+
+static int take_sample(struct replay *r, struct error *err)
+{
+    struct recording *recording = &r->recording;
+    struct interval interval = interval_of(r->moment);
+    const struct reading *reading = interval.reading;
+    const int64_t gap_ns = interval.time_ns - reading->elapsed_ns - recording->end_ns;
+    if (end_windows_before(r, middle_of(r->moment), err) < 0 ||
+        (gap_ns > 0 && add_to_folders(r, NULL, gap_ns, err) < 0) || follow_changes(r, err) < 0)
+        return -1;
+    if (!meter_read(&r->meter, &r->layout, reading) && end_span(r, err) < 0)
+        return -1;
+    interval.layout = &r->layout;
+    interval.meter = &r->meter;
+    if (r->observer.on_interval && r->observer.on_interval(r->observer.context, &interval, err) < 0)
+        return -1;
+    meter_add(&r->meter, &r->layout, reading);
+    array_each (folder, r->folders)
+        folder_enter(*folder, interval.time_ns, reading->elapsed_ns, interval.utc_ns);
+    recording->end_ns = interval.time_ns;
+    recording->intervals++;
+
+    if ((r->since_progress += reading->series_count + 64) > PROGRESS_VALUES) {
+        r->since_progress = 0;
+        if (r->moment->progress > 0)
+            progress("replaying", r->moment->progress);
+    }
+    /* A live reader should not wait for the next sample to see a window that is clearly over. The
+     * next interval may be short, so only one that has all but reached its end is closed here. */
+    return end_windows_before(
+        r, interval.time_ns + MIN(recording->interval_ns, reading->elapsed_ns) / 8, err);
+}
+
+static void add_notices(struct replay *r)
+{
+    array_each (notice, r->recording.catalog.notices)
+        array_push(r->recording.notices, *notice);
+    struct notice notice;
+    for (enum verdict verdict = VERDICT_MEASURED + 1; verdict < VERDICT_COUNT; verdict++)
+        if (doubts_notice(&r->doubts, &r->recording.feeds, verdict, &r->arena, &notice))
+            array_push(r->recording.notices, notice);
+    notice = (struct notice){ .time_ns = r->recording.end_ns, .subject = "the recording" };
+    if (r->unknown_records) {
+        notice.code = "unknown-records";
+        notice.cause = arena_format(&r->arena, "%" PRIu64 " records of a newer kind were skipped",
+                                    r->unknown_records);
+        notice.remedy = "upgrade pmutape to see them";
+        keep_notice(r, &notice);
+    }
+    if (r->dropped_notices) {
+        notice.code = "more-notices";
+        notice.cause =
+            arena_format(&r->arena, "%" PRIu64 " further notices are left out", r->dropped_notices);
+        notice.remedy = "choose a shorter window with --from and --to";
+        keep_notice(r, &notice);
+    }
+}
+
+int replay_run(struct replay *r, struct error *err)
+{
+    while (r->has_sample)
+        if (take_sample(r, err) < 0 || advance(r, err) < 0)
+            return -1;
+    if (end_span(r, err) < 0)
+        return -1;
+    add_notices(r);
+    array_each (folder, r->folders)
+        if (folder_end_window(*folder, err) < 0)
+            return -1;
+    return 0;
+}
+
+enum exit_status replay_conclude(const struct replay *r)
+{
+    const struct recording *recording = &r->recording;
+    array_each (notice, recording->notices)
+        if (has_word("damaged unfinished unknown-records bad-profile", notice->code))
+            message("%s: %s", recording->name, notice->cause);
+    const struct window *window = &recording->window;
+    if (!recording->intervals && (window->from_ns != INT64_MIN || window->to_ns != INT64_MAX))
+        message("%s: no interval lies between --from and --to", recording->name);
+    return recording->damaged ? STATUS_DAMAGED : STATUS_DONE;
+}
+
+const struct metric *recording_event_metric(const struct recording *recording, const char *name)
+{
+    array_each (own, recording->feeds.event_metrics)
+        if (!strcmp((*own)->name, name))
+            return *own;
+    return NULL;
+}
+
+const struct metric *recording_metric(const struct recording *recording, const char *name)
+{
+    char *lower = lower_case(xstrdup(name));
+    const struct metric *metric = profile_metric(recording->profile, lower);
+    free(lower);
+    if (!metric)
+        metric = recording_event_metric(recording, name);
+    /* People also type what they read at the top of a column. */
+    array_each (each, recording->profile->metrics)
+        if (!metric && !strcasecmp(each->label, name))
+            metric = each;
+    return metric;
+}
+
+int recording_refuse_metric(const struct recording *recording, const char *name, struct error *err)
+{
+    struct nearest nearest = { .wanted = name };
+    array_each (metric, recording->profile->metrics)
+        nearest_offer(&nearest, metric->name);
+    array_each (own, recording->feeds.event_metrics)
+        nearest_offer(&nearest, (*own)->name);
+    return error_usage(err, "there is no metric '%s'%s", name, nearest_hint(&nearest));
+}
+
+int64_t recording_origin(const struct recording *recording, int64_t every_ns, bool align_utc)
+{
+    if (align_utc && recording->utc_at_zero_ns && every_ns != EVERY_WHOLE)
+        return -(recording->utc_at_zero_ns % every_ns);
+    return MAX(recording->window.from_ns, 0);
+}
+
+int parse_every(const struct arguments *arguments, int64_t *every_ns, struct error *err)
+{
+    const char *text = arguments_get(arguments, "every");
+    if (text && parse_duration(text, NS_PER_S, every_ns, err) < 0)
+        return error_context(err, "--every");
+    return text && !*every_ns ? error_usage(err, "--every must be longer than 0") : 0;
+}

@@ -1,0 +1,169 @@
+#include "report/replay/tally.h"
+
+#include <math.h>
+#include <string.h>
+
+/* A unit's stretch of sums. The formula's inputs start at SUM_INPUTS. */
+enum {
+    SUM_WANTED,
+    SUM_COVERED,
+    SUM_SERIAL, /* The last span that added to the seconds. */
+    SUM_INPUTS,
+};
+
+struct tally *tally_create(struct binding *binding, const struct feeds *feeds)
+{
+    struct tally *tally = xcalloc(1, sizeof *tally);
+    tally->binding = binding;
+    tally->stride = SUM_INPUTS + INPUT_FIRST_OPERAND + 2 * binding->operands.count;
+    for (size_t i = 0; i < binding->operands.count; i++)
+        tally->folds[i] = feeds->list.at[binding->operands.at[i].feed].fold;
+    return tally;
+}
+
+void tally_destroy(struct tally *tally)
+{
+    if (!tally)
+        return;
+    binding_destroy(tally->binding);
+    array_free(tally->sites);
+    array_free(tally->entries);
+    array_free(tally->sums);
+    free(tally);
+}
+
+struct keyed_entry {
+    uint64_t site;
+    struct entry entry;
+};
+
+static int compare_entries(const void *left, const void *right)
+{
+    const struct keyed_entry *a = left, *b = right;
+    if (a->site != b->site)
+        return a->site < b->site ? -1 : 1;
+    if (a->entry.operand != b->entry.operand)
+        return a->entry.operand < b->entry.operand ? -1 : 1;
+    return (a->entry.cell > b->entry.cell) - (a->entry.cell < b->entry.cell);
+}
+
+static void make_sites(struct tally *tally, const struct keyed_entry *keyed, size_t count)
+{
+    size_t operands = 0;
+    for (size_t i = 0; i < count; i++) {
+        const bool starts = !i || keyed[i].site != keyed[i - 1].site;
+        if (starts) {
+            array_push(tally->sites,
+                       (struct site){ (uint32_t)keyed[i].site, (uint32_t)i, 0, false });
+            operands = 0;
+        }
+        operands += starts || keyed[i].entry.operand != keyed[i - 1].entry.operand;
+        array_last(tally->sites).count++;
+        array_last(tally->sites).complete = operands == tally->binding->operands.count;
+        array_push(tally->entries, keyed[i].entry);
+    }
+}
+
+size_t tally_plan(struct tally *tally, const struct layout *layout, const uint32_t *unit_of_leaf,
+                  size_t units)
+{
+    const struct binding *binding = tally->binding;
+    ARRAY(struct keyed_entry) keyed = { 0 };
+    for (uint32_t operand = 0; operand < binding->operands.count; operand++) {
+        const struct cell_range range = layout->of_feed.at[binding->operands.at[operand].feed];
+        for (uint32_t cell = range.first; cell < range.first + range.count; cell++) {
+            const uint32_t leaf = layout->cells.at[cell].leaf;
+            const uint32_t meeting =
+                binding->mixed ? (uint32_t)layout->leaves.at[leaf].place.in[binding->grain] : leaf;
+            if (unit_of_leaf[leaf] != NO_UNIT)
+                array_push(keyed,
+                           (struct keyed_entry){ (uint64_t)meeting << 32 | unit_of_leaf[leaf],
+                                                 { operand, cell } });
+        }
+    }
+    if (keyed.count && binding->operands.count > 1)
+        qsort(keyed.at, keyed.count, sizeof *keyed.at, compare_entries);
+    tally->sites.count = tally->entries.count = 0;
+    make_sites(tally, keyed.at, keyed.count);
+    array_free(keyed);
+
+    const size_t size = units * tally->stride;
+    array_reserve(tally->sums, size);
+    if (size > tally->sums.count)
+        memset(tally->sums.at + tally->sums.count, 0, (size - tally->sums.count) * sizeof(double));
+    tally->sums.count = size;
+    return size * sizeof(double) + tally->sites.count * sizeof(struct site) +
+           tally->entries.count * sizeof(struct entry);
+}
+
+/* That of the least covered operand; negative if the site does not count, NaN if unknown. */
+static double site_coverage(const struct tally *tally, const struct site *site,
+                            const struct amount *amounts)
+{
+    double least = 1;
+    const struct entry *entry = tally->entries.at + site->first, *end = entry + site->count;
+    while (entry < end) {
+        const uint32_t operand = entry->operand;
+        double sum = 0;
+        unsigned cells = 0, missing = 0;
+        for (; entry < end && entry->operand == operand; entry++, cells++)
+            if (amounts[entry->cell].coverage < 0)
+                missing++;
+            else
+                sum += amounts[entry->cell].coverage;
+        if (missing && (missing == cells || tally->binding->operands.at[operand].summed))
+            return -1;
+        const double mean = cells == 1 ? sum : sum / cells;
+        if (isnan(mean) || mean < least)
+            least = mean;
+    }
+    return least;
+}
+
+static void add_amount(double *operand, enum fold fold, double value, double seconds)
+{
+    if (fold == FOLD_SUM || fold == FOLD_MEAN)
+        operand[0] += value;
+    else if (operand[1] == 0 || (fold == FOLD_MIN ? value < operand[0] : value > operand[0]))
+        operand[0] = value;
+    operand[1] += seconds;
+}
+
+void tally_add(struct tally *tally, const struct amount *amounts, double seconds, double serial)
+{
+    array_each (site, tally->sites) {
+        double *sums = tally->sums.at + site->unit * tally->stride, *inputs = sums + SUM_INPUTS;
+        sums[SUM_WANTED] += seconds;
+        const double coverage =
+            amounts && site->complete ? site_coverage(tally, site, amounts) : -1;
+        if (coverage < 0)
+            continue;
+        sums[SUM_COVERED] += coverage * seconds;
+        if (sums[SUM_SERIAL] != serial)
+            inputs[INPUT_SECONDS] += seconds;
+        sums[SUM_SERIAL] = serial;
+        const struct entry *entries = tally->entries.at + site->first;
+        for (const struct entry *entry = entries; entry < entries + site->count; entry++)
+            if (!(amounts[entry->cell].coverage < 0))
+                add_amount(inputs + INPUT_FIRST_OPERAND + 2 * (size_t)entry->operand,
+                           tally->folds[entry->operand], amounts[entry->cell].value, seconds);
+    }
+}
+
+struct amount tally_result(const struct tally *tally, size_t unit)
+{
+    const double *sums = tally->sums.at + unit * tally->stride;
+    if (sums[SUM_SERIAL] == 0)
+        return (struct amount){ NAN, 0 };
+    const struct binding *binding = tally->binding;
+    return (struct amount){
+        formula_evaluate(binding->steps.at, binding->steps.count, sums + SUM_INPUTS),
+        sums[SUM_COVERED] / sums[SUM_WANTED],
+    };
+}
+
+void tally_clear(struct tally *tally)
+{
+    if (tally->sums.count)
+        memset(tally->sums.at, 0, tally->sums.count * sizeof(double));
+}

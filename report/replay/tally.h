@@ -1,0 +1,44 @@
+/* Adds up one metric's operands for every unit of one scope. This is the ratio rule: a place counts
+ * only in the spans where all of the metric's operands were measured there. */
+#pragma once
+
+#include "report/replay/binding.h"
+#include "report/replay/meter.h"
+
+enum {
+    NO_UNIT = UINT32_MAX
+};
+
+/* One unit of the binding's grain. */
+struct site {
+    uint32_t unit;
+    uint32_t first, count; /* In `entries`, by operand. */
+    bool complete;         /* It has counters for every operand. */
+};
+
+struct entry {
+    uint32_t operand, cell;
+};
+
+struct tally {
+    struct binding *binding;
+    enum fold folds[LIMIT_OPERANDS];
+    ARRAY(struct site) sites;
+    ARRAY(struct entry) entries;
+    ARRAY(double) sums; /* A stretch for each unit. */
+    size_t stride;
+};
+
+/* Takes over the binding. */
+struct tally *tally_create(struct binding *, const struct feeds *);
+void tally_destroy(struct tally *); /* Accepts NULL. */
+
+/* `unit_of_leaf` tells which of `units` each leaf adds to, or NO_UNIT. Sums are kept. Returns how
+ * many bytes the tally now takes. */
+size_t tally_plan(struct tally *, const struct layout *, const uint32_t *unit_of_leaf,
+                  size_t units);
+/* With no amounts, the span is a gap. `serial` is above 0, and differs from the last call's. */
+void tally_add(struct tally *, const struct amount *amounts, double seconds, double serial);
+/* The value is NaN if nothing was measured. */
+struct amount tally_result(const struct tally *, size_t unit);
+void tally_clear(struct tally *);

@@ -1,0 +1,96 @@
+-- What a reader should know first. Each rule reads the whole-recording totals and states its
+-- evidence. A rule names its metrics in single quotes, which is how a summary knows to compute them.
+
+CREATE VIEW findings AS -- One row per doubt or bottleneck that the totals show.
+WITH
+  measured AS MATERIALIZED (
+    SELECT recording, scope, id, metric, value,
+      iif(scope = 'system', 'the system', iif(scope = 'cpu', 'CPU', scope) || ' ' || id) AS unit
+    FROM totals WHERE value IS NOT NULL
+  ),
+  machine AS (
+    SELECT recording,
+      max(iif(metric = 'l3_misses', value, NULL)) AS l3_misses,
+      total(iif(metric IN ('dram_bytes', 'pmem_bytes'), value, 0)) AS memory_bytes,
+      total(iif(metric IN ('dram_bandwidth', 'pmem_bandwidth'), value, 0)) AS memory_bandwidth,
+      max(iif(metric = 'numa_remote_ratio', value, NULL)) AS remote_ratio,
+      max(iif(metric = 'remote_dram_loads', value, NULL)) AS remote_loads,
+      total(iif(metric IN ('core_throttles', 'package_throttles'), value, 0)) AS throttles
+    FROM measured WHERE scope = 'system' GROUP BY recording
+  ),
+  -- Each limit is well past what any processor does, or past the error of multiplexing.
+  limits (code, metric, scopes, most, what) AS (VALUES
+    ('impossible-rate', 'ipc', 'cpu thread system', 16, 'instructions per cycle'),
+    ('impossible-rate', 'ghz', 'cpu thread system', 8, 'GHz'),
+    ('impossible-rate', 'dram_bandwidth', 'channel', 500e9, 'bytes a second'),
+    ('impossible-rate', 'package_watts', 'socket', 2500, 'watts'),
+    ('impossible-rate', 'link_utilization', 'link', 1.1, 'times what it can carry'),
+    ('part-above-whole', 'core_c0', 'cpu', 1.1, 'unhalted ticks per tick'),
+    ('part-above-whole', 'branch_miss_ratio', 'cpu system', 1.1, 'misses per branch'),
+    ('part-above-whole', 'cache_miss_ratio', 'cpu system', 1.1, 'misses per cache reference'),
+    ('part-above-whole', 'l2_hit_ratio', 'cpu system', 1.1, 'L2 hits per access'),
+    ('part-above-whole', 'l3_hit_ratio', 'cpu system', 1.1, 'L3 hits per access')
+  ),
+  rules (recording, kind, code, evidence) AS (
+    SELECT recording, 'doubt', code,
+      printf('%s: %s. Those readings are left out of every metric.', subject, cause)
+    FROM notices WHERE code = 'dead-counter'
+    UNION ALL
+    SELECT recording, 'doubt', code,
+      printf('%s shows %.3g %s, which cannot be. Do not trust %s or the counters behind it.',
+        upper(substr(unit, 1, 1)) || substr(unit, 2), max(value), what, metric)
+    FROM limits JOIN measured USING (metric)
+    WHERE instr(scopes, scope) AND value > most GROUP BY recording, metric
+    UNION ALL
+    SELECT recording, 'doubt', 'no-load-misses',
+      printf('Memory moved %.1f GB/s, yet only %,d accesses missed L3. On most CPUs that count has '
+        || 'demand loads only: stores and prefetches are not in it, nor is I/O. A program that '
+        || 'mostly writes or streams looks like this.', memory_bandwidth / 1e9, round(l3_misses))
+    FROM machine WHERE memory_bandwidth > 1e9 AND 64 * l3_misses < 0.001 * memory_bytes
+    UNION ALL
+    SELECT recording, 'bottleneck', 'steal',
+      printf('The hypervisor ran something else for %.0f%% of the time of %s.', 100 * max(value), unit)
+    FROM measured JOIN recordings USING (recording)
+    WHERE metric = 'cpu_steal' AND value > iif(scope = 'system', 0.05, 0.2) AND duration_s >= 0.5
+      AND scope IN ('system', 'cpu')
+    GROUP BY recording
+    UNION ALL
+    SELECT recording, 'bottleneck', 'throttling',
+      printf('Cores or packages were slowed for heat %,d times.', throttles)
+    FROM machine WHERE throttles > 0
+    UNION ALL
+    SELECT recording, 'bottleneck', 'throttling',
+      printf('At its hottest, %s was %.0f °C from the point at which it throttles.', unit, min(value))
+    FROM measured WHERE metric = 'temp_headroom' AND scope = 'socket' AND value <= 2
+    GROUP BY recording
+    UNION ALL
+    SELECT recording, 'bottleneck', 'bandwidth',
+      printf('On average %s used %.0f%% of its %s bandwidth. Latency climbs steeply near the limit.',
+        unit, 100 * max(value),
+        CASE metric WHEN 'dram_utilization' THEN 'DRAM' WHEN 'pmem_utilization' THEN 'PMEM' ELSE 'link' END)
+    FROM measured
+    WHERE metric IN ('dram_utilization', 'pmem_utilization', 'link_utilization')
+      AND scope IN ('socket', 'link') AND value BETWEEN 0.7 AND 1.1
+    GROUP BY recording, metric
+    UNION ALL
+    SELECT recording, 'bottleneck', 'remote-memory',
+      printf('%.0f%% of the loads that DRAM served came from another socket. Keep threads and their '
+        || 'memory on one node, for example with numactl.', 100 * remote_ratio)
+    FROM machine JOIN recordings USING (recording)
+    WHERE remote_ratio > 0.5 AND remote_loads > 1e5 * duration_s
+    UNION ALL
+    SELECT recording, 'bottleneck', 'hot-cpu',
+      printf('%s was %.0f%% busy, and the others %.0f%% on average. One thread or interrupt may set '
+        || 'the pace.', unit, 100 * max(value), 100 * (total(value) - max(value)) / (count(*) - 1))
+    FROM measured JOIN recordings USING (recording)
+    WHERE metric = 'cpu_utilization' AND scope = 'cpu' AND duration_s >= 0.5
+    GROUP BY recording
+    HAVING count(*) > 1 AND max(value) > 0.9 AND total(value > 0.5) = 1
+      AND total(value) - max(value) < 0.25 * (count(*) - 1)
+  )
+SELECT
+  recording,
+  kind, -- doubt or bottleneck.
+  code, -- A stable word for the rule.
+  evidence -- What was seen, and what it may mean.
+FROM rules;
