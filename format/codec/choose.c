@@ -11,11 +11,12 @@ enum {
 /* Costs, in bits. They were tuned on real counts, and the size is not sensitive to them. */
 #define EXCEPTION_COST 11.0
 #define CODED_COST 1.0
-#define SCALE_CHANGE_COST 0.4 /* For each bit by which a residual's width differs from the last.   \
-                               */
+#define SCALE_CHANGE_COST                                                                          \
+    0.4 /* For each bit by which a residual's width differs from the last.                         \
+         */
 #define LIKE_COST 8.0
 #define FIT_COST 12.0     /* A fitted number looks better on the past than it will be. */
-#define DIVISION_COST 0.5 /* In each sample, because it slows the decoder. */
+#define DIVISION_COST 1.0 /* In each sample, because it slows the decoder. */
 #define TOLERANCE 0.1     /* How far rounding may move a prediction, as a share of its error. */
 
 struct search {

@@ -1,14 +1,13 @@
-/* Decodes a sample in four passes: statements, prefixes, residuals, predictions. The last three
- * run for most series of every sample, so they use tables in place of branches. */
+/* Decodes a sample: its statements, its prefixes, and then its values a block at a time. The
+ * inner loops run for most series of every sample, so they use tables in place of branches. */
 #include "format/codec/state.h"
 
 #include <string.h>
 
 enum {
     ONE_LOAD_BITS = 56,
-    LONGEST_SERIES = 96,       /* Bytes: more than the longest statement, prefix and residual. */
-    WIDENED = WIDEST + 1,      /* Where the fields of residuals with an excess start. */
-    MOST_EXCESS = WIDEST + 16, /* What can pass the prefixes' own check. */
+    LONGEST_SERIES = 96, /* Bytes: more than the longest statement, prefix and residual. */
+    WIDENED = 128,       /* Marks the field of a residual that has an excess. */
 };
 
 /* The prefixes that end in one byte. */
@@ -17,18 +16,15 @@ struct prefix_byte {
     uint8_t count, zeros_after;
 };
 
-/* How stored bits become a residual: ((bits & mask ^ sign) - sign) ^ flip. */
-struct field {
-    uint64_t mask, sign, flip;
-    size_t width;
+/* By width, plus WIDENED: how stored bits become a residual, ((bits & mask ^ sign) - sign) ^ flip.
+ */
+struct fields {
+    uint64_t mask[256], sign[256], flip[256];
 };
 
 struct decoder {
     struct prefix_byte prefix_bytes[256];
-    struct field fields[WIDENED + WIDEST + MOST_EXCESS];
-    struct {
-        int16_t field, step;
-    } by_excess[MOST_EXCESS];
+    struct fields fields;
     struct buffer input, excesses;
 };
 
@@ -46,26 +42,17 @@ static struct prefix_byte split_byte(unsigned byte)
     return split;
 }
 
-static struct field make_field(size_t width, bool widened)
-{
-    if (width + widened > WIDEST)
-        return (struct field){ .width = WIDEST + 1 }; /* bits_get refuses it. */
-    if (width == 0)
-        return (struct field){ .flip = widened ? UINT64_MAX : 0 };
-    uint64_t sign = UINT64_C(1) << (width - 1);
-    return (struct field){ 2 * sign - 1, sign, widened ? sign : 0, width };
-}
-
 static struct decoder *decoder_create(void)
 {
     struct decoder *d = xcalloc(1, sizeof *d);
     for (unsigned byte = 0; byte < ARRAY_SIZE(d->prefix_bytes); byte++)
         d->prefix_bytes[byte] = split_byte(byte);
-    for (size_t i = 0; i < ARRAY_SIZE(d->fields); i++)
-        d->fields[i] = i < WIDENED ? make_field(i, false) : make_field(i - WIDENED, true);
-    for (unsigned excess = 0; excess < MOST_EXCESS; excess++) {
-        d->by_excess[excess].field = (int16_t)(excess ? WIDENED + excess - 1 : 0);
-        d->by_excess[excess].step = (int16_t)scale_step(excess);
+    struct fields *f = &d->fields;
+    f->flip[WIDENED] = UINT64_MAX;
+    for (unsigned width = 1; width <= WIDEST; width++) {
+        uint64_t sign = UINT64_C(1) << (width - 1);
+        f->mask[width] = f->mask[WIDENED + width] = 2 * sign - 1;
+        f->sign[width] = f->sign[WIDENED + width] = f->flip[WIDENED + width] = sign;
     }
     return d;
 }
@@ -157,59 +144,104 @@ static bool read_prefixes(const struct decoder *d, struct bit_reader *in, uint8_
     return false;
 }
 
-/* Adds each residual to its value. It may run past the end of `in`, where the caller has left
- * room, and checks only afterwards. */
-static bool read_residuals(struct codec *c, struct bit_reader *in, const uint8_t *excesses)
+/* Gives each series of a block its excess, which is 0 for a quiet one. Returns the next block's. */
+static const uint8_t *spread_excesses(uint64_t coded, const uint8_t *packed, uint8_t *excesses)
 {
-    const struct decoder *d = c->decoder;
-    const uint8_t *data = in->data;
-    size_t at = in->at;
-    for (size_t first = 0; first < c->count; first += 64) {
-        uint64_t *values = present_values(c) + first;
-        uint16_t *scales = c->scales + first;
-        for (uint64_t set = c->coded[first / 64]; set; set &= set - 1) {
-            size_t i = (unsigned)__builtin_ctzll(set), excess = *excesses++, scale = scales[i];
-            const struct field *field =
-                &d->fields[(scale >> SCALE_SHIFT) + (size_t)d->by_excess[excess].field];
-            uint64_t bits = load_little_endian(data + at / 8) >> at % 8;
-            if (__builtin_expect(field->width > ONE_LOAD_BITS, 0)) {
-                if (field->width > WIDEST)
-                    return false;
-                bits |= (uint64_t)data[at / 8 + 8] << 1 << (63 - at % 8);
-            }
-            at += field->width;
-            values[i] += (((bits & field->mask) ^ field->sign) - field->sign) ^ field->flip;
-            scales[i] = scale_after((unsigned)scale, d->by_excess[excess].step);
-        }
+    if (coded == UINT64_MAX) {
+        memcpy(excesses, packed, BLOCK);
+        return packed + BLOCK;
     }
-    in->at = at;
-    return at <= in->end;
+    memset(excesses, 0, BLOCK);
+    for (; coded; coded &= coded - 1)
+        excesses[__builtin_ctzll(coded)] = *packed++;
+    return packed;
 }
 
-static uint64_t general_value(const struct codec *c, size_t series, uint64_t base_and_residual)
+/* Finds each field of a block and moves its scales on, in a form that compilers vectorise. A quiet
+ * series has a scale of 0, and so no bits. Returns the width of the widest residual. */
+static unsigned find_fields(const uint8_t *restrict excesses, uint16_t *restrict scales,
+                            uint8_t *restrict fields)
 {
-    const struct rule *rule = &c->rules[series];
-    uint64_t units =
-        rule_divide(rule, series_prediction(c, series)) + (base_and_residual - rule->base);
-    return rule->factor ? units * rule->factor : units;
+    uint8_t widest = 0;
+    for (size_t i = 0; i < BLOCK; i++) {
+        uint8_t width = (uint8_t)((scales[i] >> SCALE_SHIFT) + excesses[i]);
+        widest = MAX(widest, width);
+        fields[i] = (uint8_t)(width + (excesses[i] ? WIDENED - 1 : 0));
+        scales[i] = scale_after(scales[i], excesses[i]);
+    }
+    return widest;
 }
 
-static void add_predictions(struct codec *c)
+/* A block of series, with what its inner loop needs at hand. */
+struct block {
+    const struct fields *tables;
+    const uint8_t *data, *fields;
+    const uint64_t *cells;
+    const struct step *steps;
+    const struct rule *rules;
+    uint64_t *values;
+};
+
+/* The value holds its base and any exception, and gains its residual and the rest of its
+ * prediction. Returns the position after the residual. */
+static inline size_t finish_series(const struct block *block, size_t i, size_t at, bool wide)
 {
-    const uint64_t *cells = c->cells;
-    for (size_t first = 0; first < c->count; first += 64) {
-        uint64_t *values = present_values(c) + first;
-        const struct step *steps = c->steps + first;
-        for (uint64_t set = c->computed[first / 64]; set; set &= set - 1) {
-            size_t i = (unsigned)__builtin_ctzll(set);
-            const uint32_t *at = steps[i].cells;
-            if (__builtin_expect(steps[i].weight == STEP_GENERAL, 0))
-                values[i] = general_value(c, first + i, values[i]);
-            else
-                values[i] +=
-                    cells[at[0]] + weigh(cells[at[1]] - cells[at[2]], (uint64_t)steps[i].weight);
-        }
+    const struct fields *t = block->tables;
+    size_t field = block->fields[i];
+    uint64_t bits = load_little_endian(block->data + at / 8) >> at % 8;
+    if (wide)
+        bits |= (uint64_t)block->data[at / 8 + 8] << 1 << (63 - at % 8);
+    uint64_t value = block->values[i];
+    value += (((bits & t->mask[field]) ^ t->sign[field]) - t->sign[field]) ^ t->flip[field];
+
+    const struct step *step = &block->steps[i];
+    uint64_t a = block->cells[step->cells[0]], b = block->cells[step->cells[1]],
+             c = block->cells[step->cells[2]];
+    if (__builtin_expect(step->weight != STEP_GENERAL, 1)) {
+        block->values[i] = value + a + weigh(b - c, (uint64_t)step->weight);
+    } else {
+        const struct rule *rule = &block->rules[i];
+        value += rule_divide(rule, rule_predict(rule, a, b, c)) - rule->base;
+        block->values[i] = value * MAX(rule->factor, 1);
     }
+    return at + field % WIDENED;
+}
+
+static size_t finish_block(const struct block *block, uint64_t active, bool wide, size_t at)
+{
+    if (active == UINT64_MAX && !wide) {
+#pragma GCC unroll 4
+        for (size_t i = 0; i < BLOCK; i++)
+            at = finish_series(block, i, at, false);
+        return at;
+    }
+    for (; active; active &= active - 1)
+        at = finish_series(block, (unsigned)__builtin_ctzll(active), at, true);
+    return at;
+}
+
+/* It may read a block's worth past the end of `in`, where the caller has left room. */
+static bool read_values(struct codec *c, struct bit_reader *in, const uint8_t *packed)
+{
+    for (size_t first = 0; first < c->count && in->at <= in->end; first += BLOCK) {
+        uint64_t coded = c->coded[first / BLOCK], active = coded | c->computed[first / BLOCK];
+        if (!active)
+            continue;
+        uint8_t excesses[BLOCK], fields[BLOCK];
+        packed = spread_excesses(coded, packed, excesses);
+        unsigned widest = find_fields(excesses, c->scales + first, fields);
+        if (widest > WIDEST)
+            return false;
+        const struct block block = { &c->decoder->fields,
+                                     in->data,
+                                     fields,
+                                     c->cells,
+                                     c->steps + first,
+                                     c->rules + first,
+                                     present_values(c) + first };
+        in->at = finish_block(&block, active, widest > ONE_LOAD_BITS, in->at);
+    }
+    return in->at <= in->end;
 }
 
 bool codec_decode_next(struct codec *c, struct cursor *in, uint64_t *differences)
@@ -222,7 +254,8 @@ bool codec_decode_next(struct codec *c, struct cursor *in, uint64_t *differences
     if (size == 0)
         return false;
     /* A copy has room behind it, so that the inner loop needs no bounds check. */
-    uint8_t *input = memcpy(buffer_reserve(&d->input, size + bytes + 16), in->at, size);
+    uint8_t *input =
+        memcpy(buffer_reserve(&d->input, size + 16 + BLOCK * sizeof(uint64_t)), in->at, size);
     memset(input + size, 0, 16);
     struct bit_reader bits = { .data = input, .end = 8 * size };
 
@@ -233,10 +266,10 @@ bool codec_decode_next(struct codec *c, struct cursor *in, uint64_t *differences
     if (!read_statements(c, &bits))
         return false;
     uint8_t *excesses = buffer_reserve(&d->excesses, c->count + 8);
-    if (c->coded_count &&
-        !(read_prefixes(d, &bits, excesses, c->coded_count) && read_residuals(c, &bits, excesses)))
+    if (c->coded_count && !read_prefixes(d, &bits, excesses, c->coded_count))
         return false;
-    add_predictions(c);
+    if (!read_values(c, &bits, excesses))
+        return false;
     if (c->count)
         memcpy(differences, present_values(c), bytes);
     in->at += (bits.at + 7) / 8;

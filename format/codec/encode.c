@@ -230,7 +230,7 @@ static void put_residual(struct codec *c, uint32_t series, struct series *s)
         bits_put(&e->residuals, residual, width);
     else if (needed > 1)
         bits_put(&e->residuals, residual ^ UINT64_C(1) << (needed - 2), needed - 1);
-    c->scales[series] = scale_after(c->scales[series], scale_step(excess));
+    c->scales[series] = scale_after(c->scales[series], (uint8_t)excess);
     if (present_values(c)[series])
         add_waste(s, SPARE_BIT_WASTE * ((int)width - (int)needed - NORMAL_SPARE_BITS));
     else

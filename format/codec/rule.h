@@ -68,14 +68,9 @@ enum {
     WIDEST = 64,
 };
 
-static inline int scale_step(unsigned excess)
+static inline uint16_t scale_after(uint16_t scale, uint8_t excess)
 {
-    return excess ? 3 * (int)excess - 1 : -3;
-}
-
-static inline uint16_t scale_after(unsigned scale, int step)
-{
-    int next = (int)scale + step;
+    int16_t next = (int16_t)(scale + (excess ? 3 * excess - 1 : -3));
     return (uint16_t)(next < 0 ? 0 : next);
 }
 

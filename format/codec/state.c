@@ -24,6 +24,7 @@ void codec_destroy(struct codec *c)
     free(c->coded);
     free(c->computed);
     array_free(c->moved);
+    array_free(c->stretches);
     free(c);
 }
 
@@ -49,8 +50,8 @@ static bool has_operands(const struct rule *rule)
 
 static void set_member(uint64_t *set, size_t series, bool member)
 {
-    set[series / 64] &= ~(UINT64_C(1) << series % 64);
-    set[series / 64] |= (uint64_t)member << series % 64;
+    set[series / BLOCK] &= ~(UINT64_C(1) << series % BLOCK);
+    set[series / BLOCK] |= (uint64_t)member << series % BLOCK;
 }
 
 static uint32_t operand_cell(const struct codec *c, size_t series, uint32_t operand)
@@ -73,15 +74,6 @@ static void derive(struct codec *c, size_t series)
     c->coded_count += rule->coded;
 }
 
-static void derive_all(struct codec *c)
-{
-    memset(c->coded, 0, c->capacity / 8);
-    memset(c->computed, 0, c->capacity / 8);
-    c->coded_count = 0;
-    for (size_t i = 0; i < c->count; i++)
-        derive(c, i);
-}
-
 void series_set_rule(struct codec *c, size_t series, const struct rule *rule)
 {
     c->coded_count -= c->rules[series].coded;
@@ -91,15 +83,20 @@ void series_set_rule(struct codec *c, size_t series, const struct rule *rule)
 
 static void grow(struct codec *c)
 {
-    c->capacity += 64 * (1 + c->capacity / 128);
+    c->capacity += BLOCK * (1 + c->capacity / BLOCK / 2);
     c->rules = xrealloc(c->rules, c->capacity, sizeof *c->rules);
     c->scales = xrealloc(c->scales, c->capacity, sizeof *c->scales);
     c->cells = xrealloc(c->cells, 1 + 2 * c->capacity, sizeof *c->cells);
     c->steps = xrealloc(c->steps, c->capacity, sizeof *c->steps);
     c->bases = xrealloc(c->bases, c->capacity, sizeof *c->bases);
-    c->coded = xrealloc(c->coded, c->capacity / 64, sizeof *c->coded);
-    c->computed = xrealloc(c->computed, c->capacity / 64, sizeof *c->computed);
-    derive_all(c);
+    c->coded = xrealloc(c->coded, c->capacity / BLOCK, sizeof *c->coded);
+    c->computed = xrealloc(c->computed, c->capacity / BLOCK, sizeof *c->computed);
+    memset(c->scales + c->count, 0, (c->capacity - c->count) * sizeof *c->scales);
+    memset(c->coded, 0, c->capacity / 8);
+    memset(c->computed, 0, c->capacity / 8);
+    c->coded_count = 0;
+    for (size_t i = 0; i < c->count; i++)
+        derive(c, i);
 }
 
 void codec_append(struct codec *c, const struct series_hint *hint)
@@ -117,15 +114,28 @@ void codec_append(struct codec *c, const struct series_hint *hint)
 
 void series_compact(const struct codec *c, void *items, size_t item_size)
 {
-    const uint32_t *moved = c->moved.at;
     uint8_t *bytes = items;
-    for (size_t first = 0, end; first < c->count; first = end + 1) {
-        for (end = first; end < c->count && moved[end] != SERIES_NONE;)
-            end++;
-        if (end > first && moved[first] != first)
-            memmove(bytes + moved[first] * item_size, bytes + first * item_size,
-                    (end - first) * item_size);
+    array_each (s, c->stretches)
+        memmove(bytes + s->to * item_size, bytes + s->from * item_size, s->count * item_size);
+}
+
+/* Returns how many series are left. */
+static size_t plan_removal(struct codec *c, const bool *gone)
+{
+    array_reserve(c->moved, c->capacity);
+    c->stretches.count = 0;
+    uint32_t kept = 0, *moved = c->moved.at;
+    for (size_t i = 0, count = c->count; i < count;) {
+        while (i < count && gone[i])
+            moved[i++] = SERIES_NONE;
+        struct stretch stretch = { .from = i, .to = kept };
+        while (i < count && !gone[i])
+            moved[i++] = kept++;
+        stretch.count = i - stretch.from;
+        if (stretch.from != stretch.to)
+            array_push(c->stretches, stretch);
     }
+    return kept;
 }
 
 /* An operand follows its series, and is zero from now on if that is gone. */
@@ -140,22 +150,38 @@ static void move_operands(struct rule *rule, size_t series, const uint32_t *move
     }
 }
 
+/* Series only move down, so each word of the sets can be rebuilt in place. Most threads sleep, and
+ * are in neither set. */
+static void move_active_series(struct codec *c)
+{
+    c->coded_count = 0;
+    for (size_t word = 0; word < c->capacity / BLOCK; word++) {
+        uint64_t active = c->coded[word] | c->computed[word];
+        c->coded[word] = c->computed[word] = 0;
+        for (; active; active &= active - 1) {
+            size_t old = word * BLOCK + (unsigned)__builtin_ctzll(active);
+            uint32_t series = c->moved.at[old];
+            if (series == SERIES_NONE)
+                continue;
+            move_operands(&c->rules[series], old, c->moved.at);
+            derive(c, series);
+        }
+    }
+}
+
 void codec_remove(struct codec *c, const bool *gone)
 {
-    uint32_t kept = 0;
-    array_reserve(c->moved, c->capacity);
-    for (size_t i = 0; i < c->count; i++) {
-        c->moved.at[i] = gone[i] ? SERIES_NONE : kept++;
-        if (!gone[i] && has_operands(&c->rules[i]))
-            move_operands(&c->rules[i], i, c->moved.at);
-    }
+    size_t kept = plan_removal(c, gone);
     if (kept == c->count)
         return;
     if (c->encoder)
         encoder_remove(c);
     series_compact(c, c->rules, sizeof *c->rules);
     series_compact(c, c->scales, sizeof *c->scales);
+    series_compact(c, c->steps, sizeof *c->steps);
+    series_compact(c, c->bases, sizeof *c->bases);
     series_compact(c, present_values(c), sizeof *c->cells);
+    memset(c->scales + kept, 0, (c->count - kept) * sizeof *c->scales);
+    move_active_series(c);
     c->count = kept;
-    derive_all(c);
 }

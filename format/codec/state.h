@@ -7,12 +7,20 @@
 
 #define SERIES_NONE UINT32_MAX
 
+enum {
+    BLOCK = 64 /* Series in one word of a set. The capacity is a multiple of it. */
+};
+
 /* The part of a rule that the decoder's inner loop needs, with operands as indexes into `cells`. */
 struct step {
     uint32_t cells[OPERANDS];
     int32_t weight; /* STEP_GENERAL if the rule itself must be consulted. */
 };
 #define STEP_GENERAL INT32_MIN
+
+struct stretch {
+    size_t from, to, count;
+};
 
 struct codec {
     size_t count, capacity;
@@ -26,7 +34,10 @@ struct codec {
     uint64_t *coded, *computed;
     size_t coded_count;
 
-    ARRAY(uint32_t) moved; /* During a removal: each series' new index, or SERIES_NONE. */
+    /* During a removal: each series' new index or SERIES_NONE, and the stretches that move. */
+    ARRAY(uint32_t) moved;
+    ARRAY(struct stretch) stretches;
+
     struct encoder *encoder;
     struct decoder *decoder;
 };
