@@ -20,6 +20,7 @@ static const uint8_t zstd_magic[] = { 0x28, 0xb5, 0x2f, 0xfd };
 
 struct frames {
     int fd;
+    off_t offset; /* Of the next read; -1 in a stream. */
     struct buffer input;
     size_t at; /* The first unread byte of `input`. */
     uint64_t expanded;
@@ -33,6 +34,7 @@ struct frames *frames_open(int fd)
 {
     struct frames *f = xcalloc(1, sizeof *f);
     f->fd = fd;
+    f->offset = lseek(fd, 0, SEEK_CUR);
     f->zstd = ZSTD_createDCtx();
     buffer_reserve(&f->input, READ_BYTES);
     return f;
@@ -67,11 +69,13 @@ static ssize_t read_more(struct frames *f)
     f->input.size -= f->at;
     f->at = 0;
     const size_t wanted = MAX(READ_BYTES, f->input.size);
+    uint8_t *room = buffer_reserve(&f->input, wanted);
     ssize_t got;
     do
-        got = read(f->fd, buffer_reserve(&f->input, wanted), wanted);
+        got = f->offset < 0 ? read(f->fd, room, wanted) : pread(f->fd, room, wanted, f->offset);
     while (got < 0 && errno == EINTR);
     f->input.size += (size_t)MAX(got, 0);
+    f->offset += f->offset < 0 ? 0 : MAX(got, 0);
     return got;
 }
 

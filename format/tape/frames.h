@@ -22,7 +22,8 @@ struct frame {
     bool torn;              /* At the end: part of a frame follows the last whole one. */
 };
 
-/* Reads from the descriptor's present position. The descriptor stays the caller's. */
+/* Reads from the descriptor's present position, which in a file it does not move, so that readers
+ * can share one. The descriptor stays the caller's. */
 struct frames *frames_open(int fd);
 void frames_close(struct frames *);
 enum frame_status frames_next(struct frames *, struct frame *, struct error *err);

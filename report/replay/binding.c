@@ -263,3 +263,15 @@ void binding_describe(const struct binding *binding, const struct feeds *feeds, 
         separator = "; ";
     }
 }
+
+double binder_constant(const struct binder *binder, const char *name)
+{
+    struct attempt a = { binder, 0, MODE_ALL, 0, xcalloc(1, sizeof *a.binding) };
+    const double seconds = NAN;
+    const double value =
+        emit_name(&a, name, OP_NAME)
+            ? formula_evaluate(a.binding->steps.at, a.binding->steps.count, &seconds)
+            : NAN;
+    binding_destroy(a.binding);
+    return value;
+}

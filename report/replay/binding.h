@@ -39,6 +39,8 @@ struct binder {
 };
 
 void binder_init(struct binder *, const struct feeds *);
+/* The value of a fact, or of a signal that needs no counter; NaN otherwise. */
+double binder_constant(const struct binder *, const char *name);
 /* NULL if the metric cannot be computed at this scope. */
 struct binding *binding_create(const struct binder *, const struct metric *, enum scope);
 void binding_destroy(struct binding *); /* Accepts NULL. */

@@ -182,6 +182,7 @@ struct replay *replay_open(const struct replay_request *request, struct error *e
 {
     struct replay *r = xcalloc(1, sizeof *r);
     struct recording *recording = &r->recording;
+    recording->input = request->input;
     recording->name = request->input->name;
     r->observer = request->observer;
     const char *from = request->from ? request->from : arguments_get(request->arguments, "from");

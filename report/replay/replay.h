@@ -14,6 +14,7 @@ extern const struct option replay_options[];
 
 /* Descriptions are there once the replay is open, and the rest once it has run. */
 struct recording {
+    const struct input *input;
     const char *name;
     struct catalog catalog;
     struct profile *profile;

@@ -1,0 +1,17 @@
+/* The words around the tables. */
+#pragma once
+
+#include "report/store/database.h"
+#include "report/text/sheet.h"
+
+/* "2 sockets" */
+const char *count_words(struct arena *, uint64_t count, const char *noun);
+
+/* The machine and the labels. With `ran`, the span of time too. */
+void print_heading(const struct recording *, bool ran);
+/* What the marks in the tables mean. */
+void print_marks(struct sheet *);
+int print_findings(sqlite3 *, struct error *err);
+/* Why columns were left out, and then the notices that this has not already quoted. With no sheet,
+ * every notice. */
+void print_notices(const struct recording *, const struct sheet *);
