@@ -1,0 +1,259 @@
+/* See events.h. */
+#include "report/import/events.h"
+
+#include "format/base/text.h"
+#include "format/tape/limits.h"
+
+#include <strings.h>
+
+/* A log does not say how its host encoded terms. The reporter encodes a profile's terms with the
+ * same formats, so they match; only for raw codes do the positions have to be the real ones. */
+static const char x86_formats[] =
+    "event=config:0-7,32-35 umask=config:8-15,40-47 edge=config:18 pc=config:19 any=config:21 "
+    "inv=config:23 cmask=config:24-31 in_tx=config:32 in_tx_cp=config:33 eq=config:36 "
+    "offcore_rsp=config1:0-63 ldlat=config1:0-15 frontend=config1:0-23 percore=config3:0";
+static const char arm_formats[] = "event=config:0-15 long=config1:0 rdpmc=config1:1";
+static const char uncore_formats[] =
+    "event=config:0-7,21 umask=config:8-15,32-57 edge=config:18 inv=config:23 thresh=config:24-31";
+static const char other_formats[] =
+    "event=config:0-7,32-37,59-60 umask=config:8-15,24-27 rdwrmask=config:8-9";
+
+enum {
+    X86_ANY_THREAD = 1 << 21,
+};
+
+static const struct {
+    const char *code, *cause, *remedy;
+    bool explains_lack;
+} notices[] = {
+    [NOTICE_NOT_COUNTED] = { "not-counted",
+                             "perf printed <not counted>: the task slept, or no counter was free",
+                             "", true },
+    [NOTICE_NOT_SUPPORTED] = { "not-supported",
+                               "perf printed <not supported>: the host did not offer this event",
+                               "", true },
+    [NOTICE_IMPOSSIBLE] = { "impossible-count",
+                            "perf printed a value beyond 63 bits, as it does when a counter steps "
+                            "backwards; that value is missing",
+                            "", false },
+    [NOTICE_REPEATED] = { "repeated-event",
+                          "it occurs more than once for one unit and interval; metrics use the "
+                          "first, and the others are kept as NAME#2 and so on",
+                          "", false },
+    [NOTICE_SIBLINGS_APART] = { "any-thread",
+                                "each thread of a core reports the whole core's count, and the "
+                                "cores are unknown, so it is left out of the system's sum",
+                                "import with --topology", false },
+    [NOTICE_SIBLINGS_ADDED] = { "any-thread",
+                                "each thread of a core reports the whole core's count, and perf "
+                                "has added them, so with SMT it is too high",
+                                "record with perf stat -A, and import with --topology", false },
+    [NOTICE_NO_SOCKET] = { "no-topology",
+                           "the log does not say which socket it was counted on, so it is "
+                           "reported for the system only",
+                           "import with --topology", false },
+};
+
+struct span hybrid_family(struct span event)
+{
+    bool hybrid = span_take(&event, "cpu_core/") || span_take(&event, "cpu_atom/") ||
+                  span_take(&event, "cpu_lowpower/");
+    return hybrid ? event : (struct span){ 0 };
+}
+
+static bool is_arm_profile(const struct profile *profile)
+{
+    return starts_with(profile->name, "neoverse") || starts_with(profile->name, "arm");
+}
+
+static struct pmu pmu_named(const struct log_events *events, const char *name)
+{
+    bool arm = starts_with(name, "armv");
+    bool core = arm || has_word("cpu cpu_core cpu_atom cpu_lowpower", name);
+    const char *formats = other_formats;
+    if (core)
+        formats = arm || is_arm_profile(events->profile) ? arm_formats : x86_formats;
+    else if (!starts_with(name, "amd_"))
+        formats = uncore_formats;
+    return (struct pmu){ .name = name, .core = core, .formats = formats };
+}
+
+/* The PMU of an event that is spelled without one. */
+static const char *implied_pmu(const char *name, const struct generic_event *generic)
+{
+    if (generic)
+        return generic->type == GENERIC_SOFTWARE ? "software" : "cpu";
+    if (has_word("duration_time user_time system_time", name))
+        return "tool";
+    if (strncasecmp(name, "unc_", 4) == 0)
+        return "uncore";
+    return strchr(name, ':') && name[0] >= 'a' ? "tracepoint" : "cpu";
+}
+
+/* perf merges the boxes of a socket, so no count is of one channel or link. */
+static enum scope scope_of_pmu(const struct log_events *events, const struct pmu *pmu)
+{
+    static const char *const intel_boxes[] = { "cha", "cbox", "iio", "irp", "m2m", "pcu", "ha" };
+    enum scope scope = SCOPE_CPU;
+    if (profile_pmu_scope(events->profile, pmu, &scope))
+        return scope == SCOPE_CHANNEL || scope == SCOPE_LINK ? SCOPE_SOCKET : scope;
+    for (size_t i = 0; i < ARRAY_SIZE(intel_boxes); i++)
+        if (spec_fits_pmu(intel_boxes[i], pmu))
+            return SCOPE_SOCKET;
+    return starts_with(pmu->name, "uncore") ? SCOPE_SOCKET : SCOPE_CPU;
+}
+
+static bool names_any_thread(const char *name)
+{
+    size_t length = strlen(name);
+    return strncasecmp(name, "cpu_clk", 7) == 0 && strcasecmp(name + length - 4, "_any") == 0;
+}
+
+/* Removes what perf appends: " (msec)" in old versions, and " [uncore_imc_0]" with --no-merge. */
+static void parse_name(struct log_events *events, struct event *event, struct spec *spec)
+{
+    struct error ignored;
+    char *text = arena_text(&events->arena, event->name), *suffix = strchr(text, ' ');
+    const char *pmu = NULL;
+    if (suffix && strcmp(suffix, " (msec)") == 0) {
+        *suffix = '\0';
+        event->name = text;
+        event->unit = "msec";
+    } else if (suffix && suffix[1] == '[' && ends_with(suffix, "]")) {
+        *suffix = '\0';
+        pmu = arena_span(&events->arena, suffix + 2, strlen(suffix + 2) - 1);
+    }
+    if (spec_parse(&events->arena, text, spec, &ignored) < 0)
+        *spec = (struct spec){ text, "", "", "", "", NULL, 0 };
+    if (pmu && *pmu)
+        spec->pmu = pmu;
+}
+
+static void describe(struct log_events *events, struct log_event *known)
+{
+    struct event *event = &known->event;
+    struct error ignored;
+    struct spec spec;
+    parse_name(events, event, &spec);
+    const struct generic_event *generic = generic_event_find(spec.name);
+    struct pmu pmu = pmu_named(events, *spec.pmu ? spec.pmu : implied_pmu(spec.name, generic));
+    writer_pmu(events->writer, &pmu);
+
+    event->pmu = pmu.name;
+    if (generic && !pmu.core && strcmp(pmu.name, "software") != 0)
+        generic = NULL;
+    event->alias = generic ? generic->name : *spec.name ? spec.name : spec.label;
+    event->encoded =
+        !*spec.name && spec.term_count && spec_encode(&spec, &pmu, event->config, &ignored) == 0;
+    if (!event->encoded)
+        memset(event->config, 0, sizeof event->config);
+    /* With terms, a name stands for another count: cpu/cycles,cmask=2/. */
+    for (size_t i = 0; *spec.name && i < spec.term_count; i++)
+        if (!has_word("period percore", spec.terms[i].key))
+            event->alias = "";
+    events->raw |= event->encoded && pmu.core;
+
+    known->clock = generic && ends_with(generic->name, "-clock");
+    bool has_modes = pmu.core || (generic && !known->clock);
+    event->mode = has_modes ? spec_mode(&spec) : MODE_NONE;
+    known->any_thread = pmu.formats == x86_formats &&
+                        ((event->config[0] & X86_ANY_THREAD) || names_any_thread(event->alias));
+    known->scope = known->any_thread ? SCOPE_CORE : scope_of_pmu(events, &pmu);
+    known->family = hybrid_family((struct span){ event->name, strchr(event->name, 0) }).at;
+}
+
+static void make_key(struct log_events *events, const struct row *row)
+{
+    events->key.size = 0;
+    buffer_put(&events->key, row->event.at, span_length(row->event));
+    buffer_put(&events->key, "", 1);
+    buffer_put(&events->key, row->unit.at, span_length(row->unit));
+}
+
+bool log_events_has(struct log_events *events, const struct row *row)
+{
+    make_key(events, row);
+    return map_get(&events->index, events->key.data, events->key.size) != MAP_ABSENT;
+}
+
+struct log_event *log_events_add(struct log_events *events, const struct row *row)
+{
+    if (!log_events_has(events, row) && events->all.count == LIMIT_EVENTS)
+        return NULL;
+    size_t i = map_intern(&events->index, events->key.data, events->key.size, events->all.count);
+    if (i == events->all.count) {
+        struct log_event *known = arena_alloc(&events->arena, sizeof *known);
+        known->event.name = arena_format(&events->arena, "%.*s", SPAN_ARGUMENTS(row->event));
+        known->event.unit = arena_format(&events->arena, "%.*s", SPAN_ARGUMENTS(row->unit));
+        describe(events, known);
+        array_push(events->all, known);
+    }
+    return events->all.at[i];
+}
+
+void log_event_fit(struct log_event *known, const struct number *value)
+{
+    if (value->decimals > known->decimals && number_needs(value) > known->decimals)
+        known->decimals = value->decimals;
+}
+
+const struct event *log_event_declare(struct log_events *events, const struct log_event *known,
+                                      enum scope scope, enum kind kind, size_t occurrence)
+{
+    struct event event = known->event;
+    char name[MAX_NAME + 32];
+    event.scope = scope;
+    event.kind = kind;
+    event.scale = 1.0 / (double)power_of_ten(known->decimals);
+    /* Some versions leave a clock's unit out: old ones print msec, and new ones whole ns. */
+    if (known->clock && !*event.unit)
+        event.unit = known->decimals ? "msec" : "ns";
+    if (occurrence > 1) {
+        snprintf(name, sizeof name, "%s#%zu", event.name, occurrence);
+        event.name = name;
+        event.alias = "";
+        event.encoded = false;
+    }
+    return writer_event(events->writer, &event);
+}
+
+static bool may_use(const struct signal *signal, const char *alias)
+{
+    for (size_t i = 0; *alias && i < signal->choice_count; i++) {
+        const char *name = signal->choices[i].summands[0].spec.name;
+        const struct generic_event *generic = generic_event_find(name);
+        if (strcasecmp(generic ? generic->name : name, alias) == 0)
+            return true;
+    }
+    return false;
+}
+
+void log_event_notice(struct log_events *events, struct log_event *known, enum event_notice which)
+{
+    if (known->noticed & 1U << which)
+        return;
+    known->noticed |= 1U << which;
+    if (writer_catalog(events->writer)->notices.count >= LIMIT_NOTICES / 2)
+        return;
+    struct buffer signals = { 0 };
+    array_each (signal, events->profile->signals)
+        if (notices[which].explains_lack && may_use(signal, known->event.alias))
+            buffer_printf(&signals, "%s%s", signals.size ? " " : "", signal->name);
+    writer_notice(events->writer, &(struct notice){
+                                      .standing = true,
+                                      .code = notices[which].code,
+                                      .subject = known->event.name,
+                                      .cause = notices[which].cause,
+                                      .remedy = notices[which].remedy,
+                                      .signals = buffer_string(&signals),
+                                  });
+    buffer_free(&signals);
+}
+
+void log_events_free(struct log_events *events)
+{
+    array_free(events->all);
+    map_free(&events->index);
+    buffer_free(&events->key);
+    arena_free(&events->arena);
+}

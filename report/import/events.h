@@ -1,0 +1,53 @@
+/* What the event names in a log mean: their PMU, encoding, mode, unit and real scope. */
+#pragma once
+
+#include "format/profile/profile.h"
+#include "format/tape/writer.h"
+#include "report/import/parse/row.h"
+
+struct log_event {
+    struct event event;  /* Lacks the scale, kind and scope, which each counter decides. */
+    int decimals;        /* The most that a value has needed so far. */
+    enum scope scope;    /* What one counter covers: SCOPE_CPU, or something wider. */
+    bool any_thread;     /* Each thread of a core reports the whole core's count. */
+    bool clock;          /* cpu-clock or task-clock. */
+    const char *family;  /* On a hybrid CPU, the name without its PMU; else NULL. */
+    uint64_t counted_in; /* The last interval in which some unit counted it. */
+    unsigned noticed;    /* A bit for each enum event_notice that was given. */
+};
+
+enum event_notice {
+    NOTICE_NOT_COUNTED,
+    NOTICE_NOT_SUPPORTED,
+    NOTICE_IMPOSSIBLE,
+    NOTICE_REPEATED,
+    NOTICE_SIBLINGS_APART,
+    NOTICE_SIBLINGS_ADDED,
+    NOTICE_NO_SOCKET,
+};
+
+/* Set the first two fields, and zero the rest. */
+struct log_events {
+    struct writer *writer;
+    const struct profile *profile;
+    bool raw; /* Some event is known only by its code. */
+    ARRAY(struct log_event *) all;
+    struct map index;
+    struct buffer key;
+    struct arena arena;
+};
+
+/* The row's event, which lasts until log_events_free; NULL if there are too many. */
+struct log_event *log_events_add(struct log_events *, const struct row *);
+bool log_events_has(struct log_events *, const struct row *);
+/* Makes room for the decimals of a value. */
+void log_event_fit(struct log_event *, const struct number *);
+/* Describes it to the writer. An `occurrence` above 1 gets a name that no signal binds to. */
+const struct event *log_event_declare(struct log_events *, const struct log_event *, enum scope,
+                                      enum kind, size_t occurrence);
+/* Gives each notice once for each event. */
+void log_event_notice(struct log_events *, struct log_event *, enum event_notice);
+void log_events_free(struct log_events *);
+
+/* For an event of one kind of core on a hybrid CPU, what follows its PMU; else `at` is NULL. */
+struct span hybrid_family(struct span event);

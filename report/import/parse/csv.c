@@ -1,0 +1,215 @@
+/* perf stat -x SEPARATOR:
+ *
+ *   [time] [id [cpus]] value [unit] event [cgroup] [variance%] [running percent] [metric unit]
+ *
+ * perf quotes nothing, so the separator may also stand inside a thread's name, an event, a cgroup
+ * or a number. Fields are therefore known by their looks, and joined again where they belong
+ * together. */
+#include "report/import/parse/row.h"
+
+enum {
+    MAX_FIELDS = 96,
+    MAX_METRIC_FIELDS = 5,
+};
+
+struct fields {
+    struct span at[MAX_FIELDS + 4]; /* Empty ones follow the last, to spare bounds checks. */
+    size_t count;                   /* Without empty ones at the end. */
+    const char *separator;
+    bool commas; /* The separator could be a decimal comma. */
+};
+
+static bool at_separator(struct span text, const char *separator)
+{
+    return *text.at == *separator && span_starts(text, separator);
+}
+
+/* Takes a field and leaves its separator. Quotes come from spreadsheets. */
+static struct span take_field(struct span *line, const char *separator)
+{
+    struct span field = *line;
+    bool quoted = span_take(&field, "\"") && span_has(field, '"');
+    if (quoted || span_starts(*line, "<not ")) {
+        const char *close = memchr(field.at, quoted ? '"' : '>', span_length(field));
+        line->at = close ? close : line->at;
+    }
+    while (!span_empty(*line) && !at_separator(*line, separator))
+        line->at++;
+    field.end = line->at;
+    if (quoted && field.end[-1] == '"')
+        field.end--;
+    return span_trim(field);
+}
+
+static bool split(struct span line, struct fields *f)
+{
+    size_t count = 0;
+    while (span_take(&line, " "))
+        continue;
+    do {
+        struct span field = take_field(&line, f->separator);
+        if (count < MAX_FIELDS)
+            f->at[count++] = field;
+        else if (!span_empty(field))
+            return false;
+    } while (span_take(&line, f->separator));
+    while (count && span_empty(f->at[count - 1]))
+        count--;
+    f->count = count;
+    for (size_t i = 0; i < 4; i++)
+        f->at[count + i] = (struct span){ line.end, line.end };
+    return true;
+}
+
+static struct span joined(const struct fields *f, size_t first, size_t last)
+{
+    return (struct span){ f->at[first].at, f->at[last].end };
+}
+
+static bool is_integer(struct span text)
+{
+    return !span_empty(span_digits(&text)) && span_empty(text);
+}
+
+static bool starts_value(struct span text)
+{
+    struct number number;
+    return span_starts(text, "<not ") || number_parse(text, &number);
+}
+
+/* The last field of the number that starts at field i: with -x, a decimal comma cuts it in two. */
+static size_t number_end(const struct fields *f, size_t i)
+{
+    return f->commas && is_integer(f->at[i]) && is_integer(f->at[i + 1]) ? i + 1 : i;
+}
+
+/* Reads the running time and percentage if they start at field i; returns the next field, or 0.
+ * `exact` asks for perf's own two decimals, which a spreadsheet drops. */
+static size_t take_running(const struct fields *f, size_t i, bool exact, struct row *row)
+{
+    if (!integer_parse(f->at[i], UINT64_MAX, &row->running_ns))
+        return 0;
+    size_t last = span_length(f->at[i + 2]) == 2 ? number_end(f, i + 1) : i + 1;
+    struct span percent = joined(f, i + 1, last);
+    bool two_decimals = span_length(percent) > 3 && !is_digit(percent.end[-3]);
+    if ((exact && !two_decimals) || !row_share(row, percent))
+        return 0;
+    row->has_running = true;
+    row->sealed = two_decimals || last + 1 < f->count || row->share == SHARE_WHOLE;
+    return last + 1;
+}
+
+/* Returns where the fields after the names start, or 0 if the line goes on for too long. */
+static size_t take_tail(const struct fields *f, size_t first, struct row *row)
+{
+    size_t end = f->count, next = 0;
+    for (int exact = 1; exact >= 0 && !next; exact--)
+        for (size_t i = first + 1; i < f->count && !next; i++)
+            if ((next = take_running(f, i, exact, row)))
+                end = i;
+    if (!next)
+        row->running_ns = 0;
+    else if (f->separator[0] != ' ' && f->count > next + MAX_METRIC_FIELDS)
+        return 0;
+    if (end > first + 1 && !span_empty(f->at[end - 1]) && f->at[end - 1].end[-1] == '%') {
+        row->mean = true;
+        end--;
+        if (f->commas && end > first + 1 && !span_has(f->at[end], '.') &&
+            !span_has(f->at[end], ',') && is_integer(f->at[end - 1]))
+            end--;
+    }
+    return end;
+}
+
+static bool has_open_slash(struct span text)
+{
+    bool open = false;
+    for (const char *at = text.at; at < text.end; at++)
+        open ^= *at == '/';
+    return open;
+}
+
+/* Reads the event and the cgroup, which fill the fields from `first` to before `end`. */
+static bool take_names(const struct fields *f, size_t first, size_t end, struct row *row)
+{
+    size_t last = first;
+    while (last + 1 < end &&
+           (has_open_slash(joined(f, first, last)) || span_starts(f->at[last + 1], "[") ||
+            span_is(f->at[last + 1], "(msec)")))
+        last++;
+    row->event = joined(f, first, last);
+    if (last + 1 < end)
+        row->cgroup = joined(f, last + 1, end - 1);
+    /* With -x: the "u" of cycles:u is no cgroup. */
+    if (strchr(":-_=", f->separator[0]) && !f->separator[1] && !span_has(row->cgroup, '/') &&
+        !span_has(row->cgroup, '.')) {
+        row->event = joined(f, first, end - 1);
+        row->cgroup = (struct span){ 0 };
+    } else if (!row->has_running && end > last + 2) {
+        return false;
+    }
+    return !span_empty(f->at[first]) && row_names_fit(row);
+}
+
+/* Reads from the value on. */
+static enum parsed take_body(const struct fields *f, size_t i, struct row *row)
+{
+    if (span_empty(f->at[i]))
+        return i < f->count && f->separator[0] != ' ' ? PARSED_METRIC : PARSED_NOTHING;
+    size_t last = number_end(f, i), first = last + 1;
+    if (first >= f->count || !row_value(row, joined(f, i, last)))
+        return PARSED_NOTHING;
+    size_t end = take_tail(f, first, row);
+    /* Two numbers in a row are a decimal comma only if the percentage has one too. */
+    if (!end || (last > i && row->mark == '.'))
+        return PARSED_NOTHING;
+    if (row->has_running || span_empty(f->at[first]) || is_known_unit(f->at[first]))
+        row->unit = f->at[first++];
+    if (first >= end || (!span_empty(row->unit) && is_digit(*row->unit.at)))
+        return PARSED_NOTHING;
+    return take_names(f, first, end, row) ? PARSED_ROW : PARSED_NOTHING;
+}
+
+/* Reads from the id on. */
+static enum parsed take_counts(const struct fields *f, size_t i, struct row *row)
+{
+    uint64_t cpus;
+    if (row_hardware(row, f->at[i])) {
+        /* The oldest layouts, and events marked percore, give no number of CPUs. */
+        bool more =
+            starts_value(f->at[i + 2]) || (span_empty(f->at[i + 2]) && span_empty(f->at[i + 3]));
+        if (row_counts_cpus(row) && more && integer_parse(f->at[i + 1], INT32_MAX, &cpus)) {
+            row->cpus = (int64_t)cpus;
+            i++;
+        }
+        return take_body(f, i + 1, row);
+    }
+    if (span_empty(f->at[i]) || starts_value(f->at[i]))
+        return take_body(f, i, row);
+    for (size_t last = i; last + 1 < f->count; last++)
+        if ((span_empty(f->at[last + 1]) || starts_value(f->at[last + 1])) &&
+            row_thread(row, joined(f, i, last)))
+            return take_body(f, last + 1, row);
+    return PARSED_NOTHING;
+}
+
+enum parsed parse_csv(struct span line, const char *separator, struct row *row)
+{
+    struct fields f;
+    f.separator = separator;
+    f.commas = strcmp(separator, ",") == 0;
+    if (!split(line, &f))
+        return PARSED_NOTHING;
+    row_clear(row);
+    if (span_is(f.at[0], "summary"))
+        return take_counts(&f, 1, row);
+    enum parsed timed = PARSED_NOTHING;
+    if (row_time(row, f.at[0]))
+        timed = take_counts(&f, 1, row);
+    if (timed == PARSED_ROW || (timed == PARSED_METRIC && row->time_decimals == MAX_DECIMALS))
+        return timed;
+    if (row->time_decimals == MAX_DECIMALS)
+        return PARSED_NOTHING;
+    row_clear(row);
+    return take_counts(&f, 0, row);
+}

@@ -1,0 +1,154 @@
+/* The fields that perf's three formats spell alike. */
+#include "report/import/parse/row.h"
+
+#include "format/base/text.h"
+#include "format/profile/spec.h"
+#include "format/tape/limits.h"
+
+enum {
+    MAX_SECONDS = 1000000000, /* Within what a recording can hold. */
+    MAX_UNIT_NUMBER = 1 << 24,
+};
+
+void row_clear(struct row *row)
+{
+    *row = (struct row){
+        .time_ns = UNKNOWN,
+        .id = { .socket = UNKNOWN, .die = UNKNOWN },
+        .cpus = UNKNOWN,
+        .share = SHARE_UNKNOWN,
+    };
+}
+
+bool row_time(struct row *row, struct span text)
+{
+    struct number time;
+    uint64_t ns;
+    if (!number_parse(text, &time) || !time.decimals || time.whole > MAX_SECONDS ||
+        !number_scaled(&time, 9, &ns))
+        return false;
+    row->time_ns = (int64_t)ns;
+    row->time_decimals = time.decimals;
+    return true;
+}
+
+/* Takes a prefix with its number, as in "-C12". Old versions print -1 for an unknown die. */
+static bool take_numbered(struct span *text, const char *prefix, int32_t *number)
+{
+    struct span rest = *text;
+    uint64_t value;
+    if (!span_take(&rest, prefix))
+        return false;
+    bool unknown = prefix[0] == '-' && span_take(&rest, "-");
+    if (!integer_parse(span_digits(&rest), MAX_UNIT_NUMBER, &value))
+        return false;
+    *number = unknown ? UNKNOWN : (int32_t)value;
+    *text = rest;
+    return true;
+}
+
+/* What may follow "S0". */
+static void take_part_of_socket(struct span *text, struct row_id *id)
+{
+    int32_t level;
+    id->scope = take_numbered(text, "-D", &id->die) ? SCOPE_DIE : SCOPE_SOCKET;
+    id->number = id->scope == SCOPE_DIE ? id->die : id->socket;
+    if (take_numbered(text, "-C", &id->number)) {
+        id->scope = SCOPE_CORE;
+    } else if (take_numbered(text, "-CLS", &id->number)) {
+        id->inner = true;
+    } else if (take_numbered(text, "-L", &level) && take_numbered(text, "-ID", &id->number)) {
+        id->inner = level != 3;
+        id->scope = id->inner ? id->scope : SCOPE_L3;
+    }
+}
+
+bool row_hardware(struct row *row, struct span text)
+{
+    struct row_id id = { .text = text, .socket = UNKNOWN, .die = UNKNOWN };
+    if (take_numbered(&text, "CPU", &id.number) && id.number < LIMIT_CPUS)
+        id.scope = SCOPE_CPU;
+    else if (take_numbered(&text, "N", &id.number))
+        id.scope = SCOPE_NODE;
+    else if (take_numbered(&text, "S", &id.socket))
+        take_part_of_socket(&text, &id);
+    if (id.scope == SCOPE_SYSTEM || !span_empty(text))
+        return false;
+    row->id = id;
+    return true;
+}
+
+bool row_thread(struct row *row, struct span text)
+{
+    struct span digits = { text.end, text.end };
+    uint64_t tid;
+    while (digits.at > text.at && is_digit(digits.at[-1]))
+        digits.at--;
+    if (digits.at == text.at || digits.at[-1] != '-' || !integer_parse(digits, INT32_MAX, &tid))
+        return false;
+    row->id.text = text;
+    row->id.scope = SCOPE_THREAD;
+    row->id.number = (int32_t)tid;
+    row->id.name = (struct span){ text.at, digits.at - 1 };
+    return true;
+}
+
+bool row_counts_cpus(const struct row *row)
+{
+    return row->id.scope != SCOPE_SYSTEM && row->id.scope < SCOPE_CPU;
+}
+
+bool row_value(struct row *row, struct span text)
+{
+    row->value_text = text;
+    row->value = (struct number){ 0 };
+    row->outcome = span_is(text, "<not counted>")     ? NOT_COUNTED
+                   : span_is(text, "<not supported>") ? NOT_SUPPORTED
+                                                      : COUNTED;
+    return row->outcome != COUNTED || number_parse(text, &row->value);
+}
+
+bool row_share(struct row *row, struct span text)
+{
+    struct number percent;
+    uint64_t share;
+    if (!number_parse(text, &percent) || !number_scaled(&percent, 2, &share))
+        return false;
+    /* The two times are not read at one instant, so perf can print more than 100. */
+    row->share = (uint32_t)MIN(share, SHARE_WHOLE);
+    if (percent.mark)
+        row->mark = percent.mark;
+    return true;
+}
+
+bool row_names_fit(const struct row *row)
+{
+    bool has_letter = false;
+    for (const char *at = row->event.at; at != row->event.end && !has_letter; at++)
+        has_letter = is_letter(*at);
+    return has_letter && span_length(row->event) <= MAX_NAME &&
+           span_length(row->unit) <= MAX_NAME && span_length(row->cgroup) <= MAX_NAME &&
+           span_length(row->id.text) <= MAX_NAME;
+}
+
+bool is_known_unit(struct span text)
+{
+    static const char *const units[] = { "msec", "ns", "Joules", "MiB", "Bytes", "MB", "us" };
+    for (size_t i = 0; i < ARRAY_SIZE(units); i++)
+        if (span_is(text, units[i]))
+            return true;
+    return false;
+}
+
+bool is_surely_event(struct span text)
+{
+    char name[64];
+    size_t length = 0;
+    for (; text.at != text.end && *text.at != ':' && length + 1 < sizeof name; text.at++) {
+        if (*text.at == '/')
+            return length && text.end[-1] == '/' && text.at < text.end - 1;
+        name[length++] = *text.at;
+    }
+    name[length] = '\0';
+    return generic_event_find(name) != NULL;
+}

@@ -1,0 +1,25 @@
+/* What has to be known before the first interval is written, learnt by reading one window ahead. */
+#pragma once
+
+#include "report/import/events.h"
+#include "report/import/parse/entry.h"
+
+/* An interval's length, and the longest running time of its rows (0 if they have none). */
+struct pace {
+    int64_t length_ns;
+    uint64_t running_ns;
+};
+
+struct survey {
+    enum target target;
+    int32_t pid;
+    uint64_t unsure_line; /* Of hybrid rows that could be a task's or the machine's, or 0. */
+    struct pace pace;     /* Of the intervals after the first; zeros if there are none. */
+    size_t intervals;     /* Counted up to 3. */
+    /* Where runs without times follow each other with no line between: how often the first row
+     * occurs in each. Else 0. */
+    size_t first_row_per_run;
+};
+
+/* Also adds the events that it meets. `target` is what is known so far. */
+struct survey survey_window(struct entries, struct log_events *, enum target);
