@@ -111,9 +111,9 @@ int session_start(struct session *s, struct error *err)
 
 void session_read(struct session *s, int64_t time_ns)
 {
-    array_each (active, s->sources)
-        if (active->source->read)
-            active->source->read(active->self, s, time_ns);
+    for (size_t i = s->sources.count; i-- > 0;)
+        if (s->sources.at[i].source->read)
+            s->sources.at[i].source->read(s->sources.at[i].self, s, time_ns);
 }
 
 void session_refresh(struct session *s)

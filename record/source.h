@@ -27,7 +27,8 @@ enum offer {
     OFFER_TAKEN,
 };
 
-/* Each hook runs through the sources in this order. `close` runs against it. */
+/* Hooks run through the sources in this order. `close` runs against it, and so does `read`, which
+ * keeps the exact counters nearer to the timestamp than the slow files. */
 enum source_order {
     ORDER_FIRST = -1, /* To take events that perf_event would. */
     ORDER_PERF,

@@ -9,6 +9,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#define STALL_NS (900 * NS_PER_MS)
+
 enum {
     READ_ATTEMPTS = 1000
 };
@@ -88,4 +90,20 @@ bool batch_read(const struct batch *batch, int leader, uint64_t *values)
         return false;
     memcpy(values, reading + 1, size - sizeof *reading);
     return true;
+}
+
+void batch_watch(struct batch *batch, struct session *s, const uint64_t *values,
+                 uint64_t seen[VALUE_FIRST])
+{
+    const struct event *leader = &batch->counters.at[0]->event;
+    if (values[VALUE_RUNNING] != seen[VALUE_RUNNING] || leader->kind == KIND_UNSCALED) {
+        memcpy(seen, values, VALUE_FIRST * sizeof *seen);
+    } else if ((int64_t)(values[VALUE_ENABLED] - seen[VALUE_ENABLED]) >= STALL_NS &&
+               !batch->stalled) {
+        batch->stalled = true;
+        notice_at(s, s->sampled_ns, "group-not-running", leader->name,
+                  "its group of %zu events got no time on the counters for about a second: "
+                  "another program holds them",
+                  batch->counters.count);
+    }
 }

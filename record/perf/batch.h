@@ -40,6 +40,11 @@ void batch_close(const struct batch *, int *fds); /* Sets them to -1, and accept
 /* One system call. `values` is laid out as a group's, and is unchanged on failure. */
 bool batch_read(const struct batch *, int leader, uint64_t *values);
 
+/* Gives a notice, once for a batch, if it was enabled for a second without running. `seen` holds
+ * the enabled and running times when it last ran, and starts as zeros. */
+void batch_watch(struct batch *, struct session *, const uint64_t *values,
+                 uint64_t seen[VALUE_FIRST]);
+
 /* Whether it is opened on CPUs, which needs more privilege than one's own tasks do. */
 bool counter_is_per_cpu(const struct session *, const struct counter *);
 /* A CPU that is to be measured and has the counter's PMU, or UNKNOWN. */

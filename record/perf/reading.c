@@ -4,8 +4,6 @@
 
 #include <string.h>
 
-#define STALL_NS NS_PER_S
-
 static size_t value_count(const struct unit *unit)
 {
     return VALUE_FIRST + unit->batch->counters.count;
@@ -37,26 +35,10 @@ static void lose_unit(struct unit *unit, struct session *s)
 }
 
 /* The interval in which it was opened is not whole either, so counting starts at its end. */
-static void rebase(struct unit *unit, int64_t time_ns, const uint64_t *reading)
+static void rebase(struct unit *unit, const uint64_t *reading)
 {
     for (size_t i = 0; i < value_count(unit); i++)
         unit->base[i] = unit->group->values[i] - reading[i];
-    unit->ran_ns = time_ns;
-}
-
-static void check_running(struct unit *unit, struct session *s, int64_t time_ns,
-                          const uint64_t *reading)
-{
-    struct batch *batch = unit->batch;
-    if (unit->base[VALUE_RUNNING] + reading[VALUE_RUNNING] != unit->group->values[VALUE_RUNNING]) {
-        unit->ran_ns = time_ns;
-    } else if (time_ns - unit->ran_ns >= STALL_NS && !batch->stalled) {
-        batch->stalled = true;
-        notice_at(s, unit->ran_ns, "group-not-running", batch->counters.at[0]->event.name,
-                  "its group of %zu events got no time on the counters of CPU %d for a second or "
-                  "more: another program holds them",
-                  batch->counters.count, unit->cpu);
-    }
 }
 
 static void store(struct units *units, struct unit *unit, struct session *s, int64_t time_ns,
@@ -92,10 +74,10 @@ void units_read(struct units *units, struct session *s, int64_t time_ns)
                   : !read_if_alive(unit, time_ns, reading)) {
             lose_unit(unit, s);
         } else if (fresh) {
-            rebase(unit, time_ns, reading);
+            rebase(unit, reading);
         } else {
-            check_running(unit, s, time_ns, reading);
             store(units, unit, s, time_ns, reading);
+            batch_watch(unit->batch, s, unit->group->values, unit->ran);
         }
         unit->read_ns = time_ns;
     }

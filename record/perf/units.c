@@ -33,7 +33,8 @@ void batch_owners(const struct session *s, const struct batch *batch, struct cpu
 static int32_t unit_key(const struct session *s, const struct batch *batch, int32_t cpu)
 {
     const struct host_pmu *device = batch->counters.at[0]->device;
-    return topology_id(&s->host->topology, device->uncore ? device->span : batch_scope(batch), cpu);
+    bool spanned = device->uncore && batch_scope(batch) != SCOPE_CORE;
+    return topology_id(&s->host->topology, spanned ? device->span : batch_scope(batch), cpu);
 }
 
 static bool is_port(const struct batch *batch)

@@ -13,8 +13,9 @@ struct unit {
     uint64_t *base;    /* Added to a reading, so that totals go on across a reopening. */
     uint64_t *sampled; /* The values at the last sample. */
     int64_t opened_ns, sampled_ns; /* The session's sampled_ns at those two moments. */
-    int64_t read_ns, ran_ns;
-    int attempts; /* Left for reopening it. */
+    int64_t read_ns;
+    uint64_t ran[VALUE_FIRST]; /* For batch_watch. */
+    int attempts;              /* Left for reopening it. */
 };
 
 struct units {

@@ -8,9 +8,10 @@
 
 /* A batch that follows the command and its children. */
 struct follower {
-    const struct batch *batch;
+    struct batch *batch;
     struct group *group;
     int *fds;
+    uint64_t ran[VALUE_FIRST]; /* For batch_watch. */
 };
 
 struct perf {
@@ -41,7 +42,7 @@ static int prepare(void *self, struct session *s, struct error *err)
     return 0;
 }
 
-static void follow_command(struct perf *perf, struct session *s, const struct batch *batch)
+static void follow_command(struct perf *perf, struct session *s, struct batch *batch)
 {
     size_t count = batch->counters.count;
     pid_t pid = s->target.pid;
@@ -82,7 +83,8 @@ static void read_batches(void *self, struct session *s, int64_t time_ns)
 {
     struct perf *perf = self;
     array_each (follower, perf->followers)
-        batch_read(follower->batch, follower->fds[0], follower->group->values);
+        if (batch_read(follower->batch, follower->fds[0], follower->group->values))
+            batch_watch(follower->batch, s, follower->group->values, follower->ran);
     units_read(&perf->units, s, time_ns);
 }
 
