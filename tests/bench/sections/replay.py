@@ -1,0 +1,118 @@
+"""How fast a recording turns into answers, beside what people would use otherwise."""
+
+import os
+import shutil
+import subprocess
+
+from bench.measure import EVENTS, MB, Failed, duckdb, generator, output_of, words
+from bench.sections import recorder
+from bench.table import at_least, at_most, comparison, figure, ratio
+from support.harness import REPORT
+
+CPUS = 256
+DAY_SECONDS = 86400
+
+
+def write_parquet(options, path):
+    """The same differences as the recording's, in a row for each CPU and interval."""
+    with subprocess.Popen(words([*generator(options), "-o", os.devnull, "--wide-csv", "-"]),
+                          stdout=subprocess.PIPE) as rows:
+        output_of(duckdb(), "-c", f"copy (from read_csv('/dev/stdin')) to '{path}' "
+                                  "(format parquet, compression zstd)", stdin=rows.stdout)
+    if rows.returncode != 0:
+        raise Failed("generate-recording gave no rows")
+
+
+def duckdb_summary(bench, options):
+    """Each event's sum on each CPU, scaled for multiplexing: a summary without its metrics."""
+    parquet = bench.input(f"summary-{options['samples']}.parquet",
+                          lambda path: write_parquet(options, path))
+    columns = output_of(duckdb(), "-csv", "-c", f"from '{parquet}' limit 1").stdout.split()[0]
+    events = [name for name in columns.split(",")[2:]
+              if not name.startswith(("enabled", "running"))]
+    sums = (f'sum("{name}" * (enabled{i // 4} / running{i // 4}))' for i, name in enumerate(events))
+    return bench.usage(duckdb(), "-c", f"select cpu, {', '.join(sums)} from '{parquet}' group by 1")
+
+
+def summary(bench):
+    options = {"cpus": CPUS, "samples": bench.scaled(DAY_SECONDS // 10)}
+    ours = bench.usage(REPORT, "show", bench.recording(**options))
+    theirs = duckdb() and duckdb_summary(bench, options)
+    peer = "DuckDB " + output_of(duckdb(), "--version").stdout.split()[0] if theirs else "DuckDB"
+    cpu, wall, peak = (theirs.cpu, theirs.wall, theirs.peak / MB) if theirs else [None] * 3
+    return comparison([
+        [f"Summary of {CPUS} CPUs × {EVENTS} events × {options['samples']:,} samples: CPU",
+         figure(ours.cpu, "s"), f"{peer}: {figure(cpu, 's')}",
+         at_most(ratio(ours.cpu, cpu), 1 / 3)],
+        ["Wall time", figure(ours.wall, "s"), figure(wall, "s"),
+         at_most(ratio(ours.wall, wall), 0.5)],
+        ["Peak memory", figure(ours.peak / MB, "MB"), figure(peak, "MB"),
+         at_most(ours.peak / MB, 64, "MB")],
+        ["Values per second of CPU",
+         figure(CPUS * EVENTS * options["samples"] / ours.cpu / 1e6, "M")]])
+
+
+def rate(bench, *arguments, creates=None):
+    """Millions of a recording's counter values that a command gets through in a CPU second."""
+    samples = bench.scaled(600)
+    command, *rest = arguments
+    usage = bench.usage(REPORT, command, bench.recording(cpus=CPUS, samples=samples), *rest,
+                        creates=creates)
+    return CPUS * EVENTS * samples / usage.cpu / 1e6
+
+
+def sqlite_import_rate(bench):
+    samples, text, out = bench.scaled(200), bench.fresh("perf.csv"), bench.fresh("import.db")
+    output_of(*generator({"cpus": CPUS, "samples": samples}), "-o", os.devnull, "--perf-csv", text)
+    usage = bench.usage("sqlite3", out,
+                        "create table counts(time real, cpu, value integer, unit, event, "
+                        "running integer, percent real, metric, metric_unit)",
+                        f".import --csv {text} counts", creates=out)
+    return CPUS * EVENTS * samples / usage.cpu / 1e6
+
+
+def rate_table(what, ours, peer, theirs, target):
+    return comparison([[what, figure(ours, "M values/s"), f"{peer}: {figure(theirs, 'M values/s')}",
+                        at_least(ratio(ours, theirs), target)]])
+
+
+def database(bench):
+    out = bench.fresh("out.db")
+    return rate_table("db", rate(bench, "db", "-o", out, creates=out), "sqlite3 .import",
+                      shutil.which("sqlite3") and sqlite_import_rate(bench), 30)
+
+
+def perf_report_rate(bench):
+    """perf reads only what it recorded itself, so this is live counts of software events."""
+    if not recorder.perf() or not recorder.may_count():
+        return None
+    data = bench.fresh("perf.data")
+    output_of(recorder.perf(), "stat", "-a", "-I", 2, "-e", recorder.EVENTS, "record", "-o", data,
+              "sleep", max(0.2, 10 * bench.scale))
+    command = recorder.perf(), "stat", "-x,", "report", "-A", "-i", data
+    return output_of(*command).stderr.count(",CPU") / bench.usage(*command).cpu / 1e6
+
+
+def csv(bench):
+    ours = rate(bench, "show", "--by", "cpu", "--every", "1s", "--format", "csv")
+    return rate_table("CSV of every interval and CPU", ours, "perf stat report",
+                      perf_report_rate(bench), 100)
+
+
+def day(bench):
+    samples = bench.scaled(DAY_SECONDS)
+    recording = bench.recording(cpus=CPUS, samples=samples)
+    whole = bench.usage(REPORT, "show", recording, runs=1)
+    rows = [[f"Summary of {CPUS} CPUs × {EVENTS} events × {samples:,} samples",
+             f"{figure(whole.cpu, 's')}, {figure(whole.peak / MB, 'MB')}", "",
+             at_most(whole.peak / MB, 64, "MB")]]
+    # The worst minute: it spans the end of a 600-sample segment.
+    start = max(samples // 1200 * 600 - 30, 0)
+    out = bench.fresh("minute.pmut")
+    for command, *rest in (["show"], ["sql", "select cpu, max(ipc) from cpu_metrics group by cpu"],
+                           ["cut", "-o", out]):
+        usage = bench.usage(REPORT, command, recording, *rest, "--from", f"{start}s",
+                            "--to", f"{start + 60}s", creates=out)
+        rows.append([f"One minute of it, by {command}", figure(usage.cpu * 1000, "ms"), "",
+                     at_most(100 * usage.cpu / whole.cpu, 2, "%")])
+    return comparison(rows)
