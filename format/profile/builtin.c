@@ -8,6 +8,11 @@
 #include <string.h>
 #include <strings.h>
 
+static bool next_heading(struct lines *lines)
+{
+    return lines_next(lines) && has_word("profile about extends match", lines->keyword);
+}
+
 static bool fits(struct lines *lines, const char *wanted)
 {
     const bool by_name = !strcmp(lines->keyword, "profile");
@@ -24,8 +29,7 @@ static const struct embedded_file *find_file(const char *wanted)
     for (const struct embedded_file *file = embedded_profiles; file->path; file++) {
         struct lines lines = { .at = file->text };
         bool found = false;
-        while (!found && lines_next(&lines) &&
-               has_word("profile about extends match", lines.keyword))
+        while (!found && next_heading(&lines))
             found = fits(&lines, wanted);
         lines_free(&lines);
         if (found)
@@ -69,4 +73,36 @@ bool builtin_defines(const char *name)
         lines_free(&lines);
     }
     return found;
+}
+
+char *profile_next_name(size_t *position)
+{
+    while (embedded_profiles[*position].path) {
+        struct lines lines = { .at = embedded_profiles[(*position)++].text };
+        char *name = NULL;
+        bool fits_cpus = false;
+        while (next_heading(&lines)) {
+            if (!name && !strcmp(lines.keyword, "profile"))
+                name = xstrdup(lines.rest);
+            fits_cpus |= !strcmp(lines.keyword, "match");
+        }
+        lines_free(&lines);
+        if (fits_cpus)
+            return name;
+        free(name);
+    }
+    return NULL;
+}
+
+struct profile *profile_open_known(const char *cpu, struct error *err)
+{
+    if (find_file(cpu))
+        return profile_open(cpu, err);
+    struct nearest nearest = { .wanted = cpu };
+    size_t position = 0;
+    for (char *name; (name = profile_next_name(&position)); free(name))
+        nearest_offer(&nearest, name);
+    error_usage(err, "'%s' is neither a profile nor the id of a CPU that has one%s", cpu,
+                nearest_hint(&nearest));
+    return NULL;
 }

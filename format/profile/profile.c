@@ -98,30 +98,49 @@ bool profile_is_given(const char *name)
     return has_word("seconds cpus cores sockets threads_per_core", name);
 }
 
-static void collect_events(const struct profile *profile, const char *name, bool *seen,
-                           struct signal_list *events)
+struct collector {
+    const struct profile *profile;
+    bool events_only;
+    bool *seen;
+    struct signal_list *list;
+};
+
+static void visit(const struct collector *c, const char *name)
 {
-    const struct signal *signal = profile_signal(profile, name);
-    if (!signal || seen[signal - profile->signals.at])
+    const struct signal *signal = profile_signal(c->profile, name);
+    if (!signal || c->seen[signal - c->profile->signals.at])
         return;
-    seen[signal - profile->signals.at] = true;
-    if (signal->kind == SIGNAL_EVENT)
-        array_push(events->signals, signal);
+    c->seen[signal - c->profile->signals.at] = true;
+    if (signal->kind == SIGNAL_EVENT || !c->events_only)
+        array_push(c->list->signals, signal);
     for (size_t i = 0; i < signal->formula_count; i++) {
         const struct formula *formula = &signal->formulas[i];
         for (size_t k = 0; k < formula->step_count; k++)
             if (step_has_name(&formula->steps[k]))
-                collect_events(profile, formula->steps[k].name, seen, events);
+                visit(c, formula->steps[k].name);
     }
+}
+
+static void collect(const struct profile *profile, const char *name, bool events_only,
+                    struct signal_list *list)
+{
+    const struct collector c = { profile, events_only,
+                                 xcalloc(profile->signals.count, sizeof(bool)), list };
+    array_each (listed, list->signals)
+        c.seen[*listed - profile->signals.at] = true;
+    visit(&c, name);
+    free(c.seen);
 }
 
 void profile_events_of(const struct profile *profile, const char *name, struct signal_list *events)
 {
-    bool *seen = xcalloc(profile->signals.count, sizeof *seen);
-    array_each (listed, events->signals)
-        seen[*listed - profile->signals.at] = true;
-    collect_events(profile, name, seen, events);
-    free(seen);
+    collect(profile, name, true, events);
+}
+
+void profile_signals_of(const struct profile *profile, const char *name,
+                        struct signal_list *signals)
+{
+    collect(profile, name, false, signals);
 }
 
 int profile_add(struct profile *profile, const char *name, const char *text, struct error *err)

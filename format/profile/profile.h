@@ -117,6 +117,11 @@ struct profile {
 /* The built-in profile for a CPU id such as "GenuineIntel-6-55-7" or "Arm-41-D0C-r3p1", or for a
  * profile's name such as "icelake"; the base profile for NULL or an unknown CPU. */
 struct profile *profile_open(const char *cpu, struct error *err);
+/* The same, but a usage error with the nearest name if no profile fits. */
+struct profile *profile_open_known(const char *cpu, struct error *err);
+/* The name of each built-in profile that fits some CPU, in turn, and then NULL. Start with
+ * *position at 0. The caller frees the name. */
+char *profile_next_name(size_t *position);
 /* Adds a user's profile on top. An error names `name` and the line. Pointers into the profile's
  * arrays do not outlast this call. */
 int profile_add(struct profile *, const char *name, const char *text, struct error *err);
@@ -141,3 +146,5 @@ struct signal_list {
 };
 /* Appends each counted event that the named signal may use, in order and once only. */
 void profile_events_of(const struct profile *, const char *name, struct signal_list *);
+/* The same, with the signal itself and each derived one on the way. */
+void profile_signals_of(const struct profile *, const char *name, struct signal_list *);

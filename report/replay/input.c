@@ -85,3 +85,17 @@ void inputs_close(struct inputs *inputs)
     array_free(inputs->list);
     arena_free(&inputs->arena);
 }
+
+int inputs_visit(const struct arguments *arguments,
+                 int (*visit)(const struct input *, const struct arguments *, struct error *),
+                 struct error *err)
+{
+    struct inputs inputs;
+    int worst = inputs_open(&inputs, arguments, 0, arguments->operands.count, false, err);
+    for (size_t i = 0; i < inputs.list.count && worst >= 0; i++) {
+        const int status = visit(&inputs.list.at[i], arguments, err);
+        worst = status < 0 ? -1 : MAX(worst, status);
+    }
+    inputs_close(&inputs);
+    return worst;
+}

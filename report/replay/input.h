@@ -19,3 +19,8 @@ struct inputs {
 int inputs_open(struct inputs *, const struct arguments *, size_t first, size_t count, bool reread,
                 struct error *err);
 void inputs_close(struct inputs *);
+
+/* Calls `visit` for each operand, until one gives -1. Returns that, or the worst exit status. */
+int inputs_visit(const struct arguments *,
+                 int (*visit)(const struct input *, const struct arguments *, struct error *),
+                 struct error *err);

@@ -74,26 +74,28 @@ void print_marks(struct sheet *sheet)
         { ":k", "Kernel mode only." },
         { ":?", "Restricted by the event's modifiers." },
     };
-    struct buffer partial = { 0 }, marks = { 0 };
+    struct buffer marks = { 0 };
+    size_t least = SIZE_MAX;
     for (size_t i = 0; i < sheet->selection->metrics.count; i++) {
         const struct column_state *column = &sheet->columns[i];
-        if (column->partial && !sheet->coverage)
-            buffer_printf(&partial, "%s%s %.0f%%", partial.size ? ", " : "",
-                          sheet->selection->metrics.at[i]->label,
-                          MIN(100 * column->least_coverage, 99));
+        if (column->partial && !sheet->coverage &&
+            (least == SIZE_MAX || column->least_coverage < sheet->columns[least].least_coverage))
+            least = i;
         for (enum scope scope = 0; scope < SCOPE_COUNT && column->seen; scope++)
             buffer_puts(&marks, sheet_marks(sheet, i, scope));
     }
-    if (partial.size || marks.size)
+    if (least != SIZE_MAX || marks.size)
         putchar('\n');
-    if (partial.size)
+    if (least != SIZE_MAX)
         print_paragraph(
-            0, 3, "~ Counted for part of the time, or on some of the units. At the least: %s.",
-            buffer_string(&partial));
+            0, 2,
+            "~ Counted for only part of the time or on some of the units, down to %s (%s). "
+            "--coverage gives each value's share.",
+            quantity_words(sheet->columns[least].least_coverage, "share").text,
+            sheet->selection->metrics.at[least]->label);
     for (size_t i = 0; i < ARRAY_SIZE(meanings); i++)
         if (strstr(buffer_string(&marks), meanings[i][0]))
             printf("%s %s\n", meanings[i][0], meanings[i][1]);
-    buffer_free(&partial);
     buffer_free(&marks);
 }
 
