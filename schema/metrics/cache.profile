@@ -114,6 +114,19 @@ metric l2_clk = l2_miss_cycles / cycles
     about PCM's estimate of the share of cycles lost to L2 misses that hit L3.
     caveat It assumes one latency for every machine, and that misses never overlap. l3_bound
     caveat measures the stalls.
+metric l3_requests
+    label L3REQ
+    unit count
+    about Requests of every kind, counted at the shared cache itself.
+metric l3_request_misses
+    label L3REQMISS
+    unit count
+    about Requests of every kind that missed, counted at the shared cache itself.
+    caveat It includes stores and prefetches, so it is usually far above l3_misses.
+metric l3_request_miss_ratio = l3_request_misses / l3_requests
+    label L3REQMISS%
+    unit share
+    about Misses as a share of all requests, counted at the shared cache itself.
 
 # perf's generic events, whose meaning the kernel chooses for each CPU.
 metric cache_references
@@ -182,9 +195,9 @@ metric itlb_mpi = itlb_misses / instructions
     about Code fetches that missed the instruction TLB, per instruction.
 
 view cache = ipc l1_hits l1_misses l1_fill_buffer_hits l1_hit_ratio l1_mpi l1_fills l2_hits \
-    l2_misses l2_hit_ratio l2_mpi l2_fills l3_hits l3_misses l3_hit_ratio l3_mpi cache_references \
-    cache_misses cache_miss_ratio l1d_read_misses l1d_read_miss_ratio llc_read_misses \
-    llc_read_miss_ratio
+    l2_misses l2_hit_ratio l2_mpi l2_fills l3_hits l3_misses l3_hit_ratio l3_mpi l3_request_misses \
+    l3_request_miss_ratio cache_references cache_misses cache_miss_ratio l1d_read_misses \
+    l1d_read_miss_ratio llc_read_misses llc_read_miss_ratio
     about Hits and misses at each cache level.
 view tlbs = ipc dtlb_load_misses dtlb_load_miss_ratio dtlb_load_mpi dtlb_store_misses \
     dtlb_store_miss_ratio itlb_misses itlb_mpi

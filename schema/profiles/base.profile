@@ -40,14 +40,18 @@ event dtlb_stores = dTLB-stores
 event dtlb_store_misses = dTLB-store-misses
 event itlb_misses = iTLB-load-misses
 
+# A task's TSC ticks only while it runs, and a CPU's task-clock ticks even while it idles.
 event tsc = msr/tsc/
+    scopes system socket die node l3 core cpu
+event task_clock = task-clock
+    scopes process thread cgroup region
 event aperf = msr/aperf/
     floor 1000 * user_time after 0.05
 event mperf = msr/mperf/
     floor 1000 * user_time after 0.05
 event smis_counted = msr/smi/
+    scopes system socket die node l3 core cpu
 
-event task_clock = task-clock
 event context_switches = context-switches | proc/context-switches/
 event migrations = cpu-migrations
 event page_faults = page-faults | proc/page-faults/
@@ -75,6 +79,14 @@ event dram_write_bytes = uncore_imc/cas_count_write/ \
 
 pmu uncore_qpi link
 pmu uncore_upi link
+pmu uncore_arb socket
+pmu uncore_cbox socket
+pmu uncore_cha socket
+pmu uncore_ha socket
+pmu uncore_iio socket
+pmu uncore_irp socket
+pmu uncore_m2m socket
+pmu uncore_pcu socket
 pmu amd_umc channel
 pmu amd_l3 l3
 pmu amd_df socket
@@ -115,10 +127,14 @@ group basic = instructions cycles ref_cycles
 group branch = branches branch_misses
 group tlb = dtlb_load_misses dtlb_store_misses itlb_misses
 group l1 = l1d_reads l1d_read_misses
-group llc = llc_reads llc_read_misses
+group l2 = l2_misses l2_hits l2_hit_ratio
+group l3 = llc_reads llc_read_misses
+group fills = l1_fills l2_fills
+group shared_l3 = l3_requests l3_request_misses
 group stalls = cycles instructions frontend_stalls backend_stalls
+group accesses = loads stores
 group numa = node_reads node_read_misses
-group clocks = tsc aperf mperf smis
+group clocks = tsc aperf mperf smis_counted
 group kernel = task_clock context_switches migrations page_faults major_faults
 group times = user_time system_time idle_time iowait_time steal_time
 group pressure = cpu_some_time memory_some_time memory_full_time io_some_time io_full_time
@@ -136,9 +152,9 @@ set uncore = dram links
     about Memory controllers and socket links.
 set power = energy cstates heat basic os
     about Energy, C-states, temperature and frequency.
-set default = core os uncore energy cstates heat
+set default = core l2 os uncore energy cstates heat
     about PCM's report, and what the kernel knows.
-set cache = basic l1 llc os
+set cache = basic l1 l2 l3 fills shared_l3 os
     about Hits and misses at each cache level.
 set branches = basic branch os
     about Branches and mispredictions.
@@ -146,7 +162,7 @@ set tlbs = basic tlb os
     about TLB misses.
 set topdown = stalls os
     about Where the pipeline's slots go.
-set memory = basic numa os uncore
+set memory = basic accesses numa os uncore
     about Stalls by cache level, where loads were served, and bandwidth.
 
 view default = exec ipc freq afreq l3_misses l2_misses l3_hit_ratio l2_hit_ratio l3_mpi l2_mpi \

@@ -1,0 +1,45 @@
+profile zen
+    about What AMD's Zen cores share.
+
+signal pipeline_width = 6
+
+event loads = cpu/event=0x29,umask=0x01,name=ls_dispatch.ld_dispatch/
+    about Loads dispatched, those on a wrong path included.
+event stores = cpu/event=0x29,umask=0x02,name=ls_dispatch.store_dispatch/
+    about Stores dispatched, those on a wrong path included.
+event l1_accesses = \
+    cpu/event=0x29,umask=0x07,name=ls_dispatch.ld_dispatch_and_store_dispatch_and_ld_st_dispatch/
+signal l1_hits = max(0, l1_accesses - l1_misses)
+    about Loads and stores dispatched, less the lines that they had to fetch.
+event l2_hits = cpu/event=0x64,umask=0xf6,name=l2_cache_req_stat.ic_dc_hit_in_l2/
+    about Requests from L1 for data and code that hit L2.
+event l2_misses = cpu/event=0x64,umask=0x09,name=l2_cache_req_stat.ic_dc_miss_in_l2/
+    about Requests from L1 for data and code that missed L2.
+
+# Event 0x43 counts the lines fetched into L1 on demand, with a bit for each source.
+event l1_misses = cpu/event=0x43,umask=0xff,name=ls_dmnd_fills_from_sys.all/
+    about Lines that loads and stores fetched into L1, those on a wrong path included.
+event l3_hits = cpu/event=0x43,umask=0x02,name=ls_dmnd_fills_from_sys.local_ccx/
+    about Lines fetched on demand from this core complex. On Zen 2, also from others in the socket.
+event l3_misses = cpu/event=0x43,umask=0xdc,name=ls_dmnd_fills_from_sys.beyond_ccx/
+    about Lines that loads and stores fetched from beyond this core complex.
+event local_dram_loads = cpu/event=0x43,umask=0x08,name=ls_dmnd_fills_from_sys.dram_io_near/
+    about Lines that loads and stores fetched from DRAM or I/O in this NUMA node.
+event remote_dram_loads = cpu/event=0x43,umask=0x40,name=ls_dmnd_fills_from_sys.dram_io_far/
+    about Lines that loads and stores fetched from DRAM or I/O in another NUMA node.
+event remote_cache_loads = cpu/event=0x43,umask=0x10,name=ls_dmnd_fills_from_sys.far_cache/
+    about Lines that loads and stores fetched from a cache in another NUMA node.
+
+event l3_requests = amd_l3/event=0x04,umask=0xff,name=l3_lookup_state.all_coherent_accesses_to_l3/
+event l3_request_misses = amd_l3/event=0x04,umask=0x01,name=l3_lookup_state.l3_miss/
+
+# Cycles and instructions take two of the six counters, and the NMI watchdog a third.
+group basic = instructions cycles
+group core = instructions cycles l3_misses l3_hits
+group l1 = l1_hits l1_misses
+group l3 = l3_misses l3_hits
+group numa = local_dram_loads remote_dram_loads remote_cache_loads l3_misses
+group clocks = tsc aperf mperf
+group energy = package_joules
+group heat = package_celsius
+group cstates =

@@ -1,0 +1,9 @@
+profile zen2
+    about AMD Zen 2: EPYC 7002 and Ryzen 3000.
+extends zen3
+match AuthenticAMD-23-[3-9A-F][0-9A-F]-*
+
+event l1_misses = cpu/event=0x43,umask=0x5b,name=ls_dmnd_fills_from_sys.all/
+    about Lines that loads and stores fetched into L1, those on a wrong path included.
+event l3_misses = cpu/event=0x43,umask=0x58,name=ls_dmnd_fills_from_sys.beyond_ccx/
+    about Lines that loads and stores fetched from DRAM, I/O or another socket's cache.

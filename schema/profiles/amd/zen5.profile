@@ -1,0 +1,9 @@
+profile zen5
+    about AMD Zen 5: EPYC 9005 and Ryzen 9000.
+extends zen4
+match AuthenticAMD-26-[0-9A-F]-* AuthenticAMD-26-[12467][0-9A-F]-*
+
+signal pipeline_width = 8
+event undelivered_cycles = \
+    cpu/event=0x1a0,umask=0x01,cmask=8,name=de_no_dispatch_per_slot.no_ops_from_frontend/
+event clears = cpu/event=0x9f,umask=0x01,name=bp_redirects.resync/

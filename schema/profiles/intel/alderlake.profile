@@ -1,0 +1,35 @@
+# cpu/ is for what both kinds of core encode alike. A metric that needs a cpu_core/ event covers the
+# P-cores only.
+profile alderlake
+    about Intel Alder and Raptor Lake hybrid clients.
+extends intel intel-slots-level2
+match GenuineIntel-6-9[7A]-* GenuineIntel-6-B[7AF]-*
+
+event l1_misses = cpu/event=0xd1,umask=0x08,name=MEM_LOAD_RETIRED.L1_MISS/
+    about Retired loads that missed L1.
+event l2_misses = cpu/event=0xd1,umask=0x10,name=MEM_LOAD_RETIRED.L2_MISS/
+    about Retired loads that missed L2.
+event l1_fill_buffer_hits = cpu_core/event=0xd1,umask=0x40,name=MEM_LOAD_RETIRED.FB_HIT/
+event l1_fills = cpu_core/event=0x51,umask=0x01,name=L1D.REPLACEMENT/
+event l2_fills = cpu_core/event=0x25,umask=0x1f,name=L2_LINES_IN.ALL/
+
+# The kinds differ in threads and width.
+signal core_ipc = NULL
+signal core_exec = NULL
+
+# E-cores have no count of dropped operations, and both kinds must share one formula.
+signal dropped_share = 0
+event fetch_latency_slots = cpu_core/topdown-fetch-lat/ \
+    + cpu_atom/event=0x71,umask=0x72,name=TOPDOWN_FE_BOUND.FRONTEND_LATENCY/
+event mispredict_slots = cpu_core/topdown-br-mispredict/ \
+    + cpu_atom/event=0x73,umask=0x04,name=TOPDOWN_BAD_SPECULATION.MISPREDICT/
+
+event load_stalls = cpu_core/event=0xa6,umask=0x21,cmask=5,name=EXE_ACTIVITY.BOUND_ON_LOADS/
+event l1_miss_stalls = cpu_core/event=0x47,umask=0x03,cmask=3,name=MEMORY_ACTIVITY.STALLS_L1D_MISS/
+event l2_miss_stalls = cpu_core/event=0x47,umask=0x05,cmask=5,name=MEMORY_ACTIVITY.STALLS_L2_MISS/
+event l3_miss_stalls = cpu_core/event=0x47,umask=0x09,cmask=9,name=MEMORY_ACTIVITY.STALLS_L3_MISS/
+event store_stalls = cpu_core/event=0xa6,umask=0x40,cmask=2,name=EXE_ACTIVITY.BOUND_ON_STORES/
+event l1_miss_pending_cycles = cpu_core/event=0x48,umask=0x01,name=L1D_PEND_MISS.PENDING/
+event l1_missed_loads = cpu_core/event=0x43,umask=0xfd,name=MEM_LOAD_COMPLETED.L1_MISS_ANY/
+
+group core += l2_misses l2_hits

@@ -1,0 +1,4 @@
+profile broadwell-ep
+    about Intel Xeon E5 and E7 v4 and Xeon D, Broadwell.
+extends haswell-ep broadwell
+match GenuineIntel-6-4F-* GenuineIntel-6-56-*

@@ -1,0 +1,37 @@
+profile intel
+    about What Intel's cores share.
+
+event llc_lookups = cpu/event=0x2e,umask=0x4f,name=LONGEST_LAT_CACHE.REFERENCE/ | cache-references
+    about Requests from this core to L3: loads, stores' ownership requests, code and some prefetches.
+event llc_lookup_misses = cpu/event=0x2e,umask=0x41,name=LONGEST_LAT_CACHE.MISS/ | cache-misses
+    about Requests that missed L3: loads, stores' ownership requests, code and some prefetches.
+signal l3_misses = llc_lookup_misses
+signal l3_hits = max(0, llc_lookups - llc_lookup_misses)
+
+event loads = cpu/event=0xd0,umask=0x81,name=MEM_INST_RETIRED.ALL_LOADS/
+    about Retired loads.
+event stores = cpu/event=0xd0,umask=0x82,name=MEM_INST_RETIRED.ALL_STORES/
+    about Retired stores.
+event l1_hits = cpu/event=0xd1,umask=0x01,name=MEM_LOAD_RETIRED.L1_HIT/
+    about Retired loads that hit L1. From Skylake, also all software prefetches and locked loads.
+event l2_hits = cpu/event=0xd1,umask=0x02,name=MEM_LOAD_RETIRED.L2_HIT/
+    about Retired loads that hit L2.
+
+# Each stall count includes the next. The differences stop at 0, since multiplexed counts can cross.
+signal l1_bound = max(0, load_stalls - l1_miss_stalls) / cycles
+signal l2_bound = max(0, l1_miss_stalls - l2_miss_stalls) / cycles
+signal l3_bound = max(0, l2_miss_stalls - l3_miss_stalls) / cycles
+signal dram_bound = l3_miss_stalls / cycles
+signal store_bound = store_stalls / cycles
+signal l1_missed_loads = l1_misses + l1_fill_buffer_hits
+
+# L2 is a group of its own: where the NMI watchdog holds one of four counters, each pair stays whole.
+group core = instructions cycles ref_cycles l3_misses l3_hits
+group l1 = l1_hits l1_misses l1_fill_buffer_hits
+group l3 = l3_misses l3_hits
+group numa = local_dram_loads remote_dram_loads local_pmem_loads remote_pmem_loads
+group remote_cache = remote_cache_loads l3_misses
+group miss_stalls = l1_miss_stalls l2_miss_stalls l3_miss_stalls load_stalls
+group miss_latency = l1_miss_latency
+set memory = basic miss_stalls store_stalls miss_latency accesses numa remote_cache os uncore
+group store_stalls = store_stalls

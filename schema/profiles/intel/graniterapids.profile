@@ -1,0 +1,4 @@
+profile graniterapids
+    about Intel Xeon 6 with P-cores: Granite Rapids.
+extends emeraldrapids xeon-subchannels
+match GenuineIntel-6-A[DE]-*

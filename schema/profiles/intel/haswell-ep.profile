@@ -1,0 +1,9 @@
+profile haswell-ep
+    about Intel Xeon E5 and E7 v3, Haswell.
+extends haswell xeon-qpi
+match GenuineIntel-6-3F-*
+
+event local_dram_loads = cpu/event=0xd3,umask=0x01,name=MEM_LOAD_UOPS_L3_MISS_RETIRED.LOCAL_DRAM/
+event remote_dram_loads = cpu/event=0xd3,umask=0x04,name=MEM_LOAD_UOPS_L3_MISS_RETIRED.REMOTE_DRAM/
+event remote_cache_loads = \
+    cpu/event=0xd3,umask=0x30,name=MEM_LOAD_UOPS_L3_MISS_RETIRED.REMOTE_FWD_AND_REMOTE_HITM/

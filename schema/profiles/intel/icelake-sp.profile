@@ -1,0 +1,11 @@
+profile icelake-sp
+    about Intel Xeon Scalable, 3rd generation, and Xeon D: Ice Lake.
+extends icelake xeon-upi xeon-numa xeon-pmem
+match GenuineIntel-6-6[AC]-*
+
+event dram_read_bytes = uncore_imc/cas_count_read/ \
+    | 64 * uncore_imc/event=0x04,umask=0x0f,name=UNC_M_CAS_COUNT.RD/
+event dram_write_bytes = uncore_imc/cas_count_write/ \
+    | 64 * uncore_imc/event=0x04,umask=0x30,name=UNC_M_CAS_COUNT.WR/
+event l3_requests = uncore_cha/event=0x34,umask=0x1fffff,name=UNC_CHA_LLC_LOOKUP.ALL/
+event l3_request_misses = uncore_cha/event=0x34,umask=0x1fe001,name=UNC_CHA_LLC_LOOKUP.MISS_ALL/

@@ -1,0 +1,17 @@
+profile intel-slots-level2
+    about The four fractions that Golden Cove added.
+extends intel-slots
+
+event heavy_slots = topdown-heavy-ops
+event mispredict_slots = topdown-br-mispredict
+event fetch_latency_slots = topdown-fetch-lat
+event memory_slots = topdown-mem-bound
+signal heavy_operations = heavy_slots / sorted_slots
+signal branch_mispredicts = mispredict_slots / sorted_slots
+signal fetch_latency = max(0, fetch_latency_slots / sorted_slots - dropped_share)
+signal memory_bound = memory_slots / sorted_slots
+
+group level1 = slots sorted_slots heavy_slots mispredict_slots fetch_latency_slots memory_slots \
+    dropped_uops cycles instructions
+set topdown = level1 os
+set memory = level1 basic miss_stalls store_stalls miss_latency accesses numa remote_cache os uncore

@@ -1,0 +1,19 @@
+# These go by name alone. The kernel lists them only where they work, while their codes would open
+# in any virtual machine and count nothing.
+profile intel-slots
+    about Top-down from the fractions that cores count beside `slots`, from Ice Lake.
+
+event slots = slots | TOPDOWN.SLOTS
+    floor 0.001 * cycles after 1e6
+event retiring_slots = topdown-retiring
+event bad_speculation_slots = topdown-bad-spec
+event frontend_slots = topdown-fe-bound
+event backend_slots = topdown-be-bound
+
+# The hardware rounds each fraction to 8 bits, so the four need not add up to `slots`.
+signal sorted_slots = retiring_slots + bad_speculation_slots + frontend_slots + backend_slots
+signal retiring = retiring_slots / sorted_slots
+signal backend_bound = backend_slots / sorted_slots
+signal frontend_bound = max(0, frontend_slots / sorted_slots - dropped_share)
+signal bad_speculation = max(0, 1 - frontend_bound - backend_bound - retiring)
+signal dropped_share = dropped_uops / slots
