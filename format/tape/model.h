@@ -114,6 +114,14 @@ struct group {
     size_t event_count;
     const struct event *const *events;
     uint64_t *values; /* VALUE_FIRST + event_count of them. */
+    bool merged;      /* From `cut --every`: see below. */
+};
+
+/* In a merged group each interval stands for several, which were scaled and checked one by one. So
+ * its times give only the coverage, and a count steps by one of these where it was withheld. */
+enum {
+    MERGED_BACKWARDS = -1,
+    MERGED_DEAD = -2
 };
 
 static inline enum scope group_scope(const struct group *group)

@@ -7,6 +7,7 @@
 
 enum {
     GROUP_NESTED = 1,
+    GROUP_MERGED = 2,
 };
 
 /* A number below `limit`. */
@@ -176,7 +177,8 @@ void put_group(struct buffer *out, const struct group *group, const uint64_t *ba
     put_id(out, group->cpu);
     put_id(out, group->tid);
     put_name(out, group->name);
-    buffer_put_varint(out, group->nested ? GROUP_NESTED : 0);
+    buffer_put_varint(out,
+                      (group->nested ? GROUP_NESTED : 0U) | (group->merged ? GROUP_MERGED : 0U));
     buffer_put_varint(out, group->event_count);
     for (size_t i = 0; i < group->event_count; i++)
         buffer_put_varint(out, group->events[i]->index);
@@ -191,7 +193,9 @@ struct group get_group(struct cursor *in)
     group.cpu = get_id(in);
     group.tid = get_id(in);
     group.name = get_name(in);
-    group.nested = cursor_varint(in) & GROUP_NESTED;
+    const uint64_t flags = cursor_varint(in);
+    group.nested = flags & GROUP_NESTED;
+    group.merged = flags & GROUP_MERGED;
     group.event_count = get_below(in, LIMIT_GROUP_EVENTS + 1);
     in->failed |= !group.event_count;
     return group;

@@ -19,7 +19,8 @@ struct candidates {
 
 void put_group_identity(struct buffer *out, const struct group *group)
 {
-    const int32_t rest[] = { group->cpu, group->tid, group->nested, (int32_t)group->event_count };
+    const int32_t rest[] = { group->cpu, group->tid, group->nested, group->merged,
+                             (int32_t)group->event_count };
     buffer_put(out, &group->place, sizeof group->place);
     buffer_put(out, rest, sizeof rest);
     buffer_put(out, group->events, group->event_count * sizeof(struct event *));
@@ -69,7 +70,7 @@ static void add_group(struct layout *layout, const struct group *group, uint32_t
     const uint32_t number = (uint32_t)layout->groups.count;
     array_push(layout->groups, (struct laid_group){ (uint32_t)layout->series.count,
                                                     (uint32_t)(VALUE_FIRST + group->event_count),
-                                                    timing_of(group) });
+                                                    timing_of(group), group->merged });
     for (size_t i = 0; i < VALUE_FIRST; i++)
         array_push(layout->series, (struct series){ NULL, number });
     for (size_t i = 0; i < group->event_count; i++) {
@@ -138,7 +139,8 @@ static void pair_parts(struct layout *layout, const struct floor *floor, const s
         const bool alone =
             cell->part_count == 1 && witness->part_count == 1 && event->kind != KIND_UNSCALED;
         if ((alone || !strcmp(event->pmu, layout->series.at[other->series].event->pmu)) &&
-            part->factor > 0 && other->factor > 0 && event->kind != KIND_LEVEL)
+            part->factor > 0 && other->factor > 0 && event->kind != KIND_LEVEL &&
+            !layout->groups.at[part->group].merged)
             array_push(layout->floors,
                        (struct floor_check){ part->series, other->series,
                                              floor->ratio * other->factor / part->factor,

@@ -15,6 +15,7 @@ enum timing {
 struct laid_group {
     uint32_t offset, count; /* Of its series, the two times included. */
     enum timing timing;
+    bool merged;
 };
 
 /* The smallest thing that is measured or not as a whole: a unit, or a task on one CPU. */

@@ -68,7 +68,9 @@ static void withhold_group(struct meter *meter, const struct layout *layout,
         if (verdict != VERDICT_MEASURED)
             withhold(meter, i, verdict);
         else if (differences[i] < 0 && layout->series.at[i].event->kind != KIND_LEVEL)
-            withhold(meter, i, VERDICT_BACKWARDS);
+            withhold(meter, i,
+                     group->merged && differences[i] == MERGED_DEAD ? VERDICT_DEAD
+                                                                    : VERDICT_BACKWARDS);
 }
 
 static void scale_groups(struct meter *meter, const struct layout *layout,
@@ -84,7 +86,7 @@ static void scale_groups(struct meter *meter, const struct layout *layout,
         if (group->timing > TIMING_TASK || running <= 0 || enabled <= 0) {
             verdict = judge_times(group->timing, enabled, running, &coverage);
         } else if (running < enabled) {
-            factor = (double)enabled / (double)running;
+            factor = group->merged ? 1 : (double)enabled / (double)running;
             coverage = (double)running / (double)enabled;
         }
         meter->factors[g] = factor;

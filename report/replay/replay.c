@@ -61,6 +61,8 @@ static void on_notice(struct replay *r, const struct notice *notice)
     if (notice->time_ns > window->to_ns && r->moment->recorded)
         return;
     r->recording.damaged |= damage;
+    if (r->observer.on_notice)
+        r->observer.on_notice(r->observer.context, notice, r->moment->recorded);
     if (r->recording.notices.count < KEPT_NOTICES && r->arena.bytes < (size_t)KEPT_NOTICES * 1024)
         keep_notice(r, notice);
     else

@@ -45,6 +45,8 @@ struct observer {
     int (*on_segment)(void *context, const struct reading *, struct error *err);
     int (*on_attachment)(void *context, const struct reading *, struct error *err);
     int (*on_interval)(void *context, const struct interval *, struct error *err);
+    /* Each of the window that is not standing. `recorded`: the file holds it. */
+    void (*on_notice)(void *context, const struct notice *, bool recorded);
 };
 
 struct replay_request {

@@ -54,8 +54,8 @@ static int add_counters(struct counts *c, const struct group *group, struct erro
                             event->name, event->pmu, scope_name(event->scope),
                             group->place.in[event->scope], group->name, group->cpu, group->tid,
                             event->unit, divides ? 1 : event->scale, divides ? inverse : 1,
-                            (int64_t)(event->kind == KIND_PRESCALED), mode_word(event->mode),
-                            (int64_t)event->config[0]) < 0)
+                            (int64_t)(event->kind == KIND_PRESCALED || group->merged),
+                            mode_word(event->mode), (int64_t)event->config[0]) < 0)
             return -1;
     }
     c->blocks += (int64_t)((group->event_count + BLOCK_SLOTS - 1) / BLOCK_SLOTS);
@@ -82,13 +82,16 @@ static int number_blocks(struct counts *c, const struct reading *reading, struct
 static void bind_slots(sqlite3_stmt *insert, const struct interval *interval, size_t first,
                        size_t end)
 {
+    const struct layout *layout = interval->layout;
+    const bool merged = layout->groups.at[layout->series.at[first].group].merged;
     int withheld = 0;
     for (size_t series = first; series < first + BLOCK_SLOTS; series++) {
         const int slot = (int)(series - first);
         const enum verdict verdict =
             series < end ? interval->meter->verdicts[series] : VERDICT_NOT_ENABLED;
         withheld |= (series < end && verdict != VERDICT_MEASURED) << slot;
-        if (verdict == VERDICT_NOT_ENABLED || verdict == VERDICT_BACKWARDS) {
+        if (verdict == VERDICT_NOT_ENABLED || verdict == VERDICT_BACKWARDS ||
+            (merged && verdict == VERDICT_DEAD)) {
             sqlite3_bind_null(insert, FIRST_SLOT_PARAMETER + slot);
             continue;
         }
