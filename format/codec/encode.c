@@ -4,7 +4,8 @@
 #include <string.h>
 
 enum {
-    LONGEST_DELAY = 256,    /* Samples between two reviews of a series. */
+    SETTLED_DELAY = 1024,   /* The most samples between two reviews of a series... */
+    UNSETTLED_DELAY = 256,  /* and if the first of them changed its rule. */
     THOROUGH_SERIES = 1024, /* With more, only some reviews are thorough. */
     LIKE_SEARCH = 8,        /* How many peers are searched for an equal rule. */
 
@@ -129,9 +130,9 @@ static bool is_due(const struct series *s)
 
 /* Reviews are frequent at first, then rare and spread over the samples. Neighbours stay together,
  * since they share cache lines and statements. */
-static uint32_t review_delay(const struct series *s, uint32_t series)
+static uint32_t review_delay(const struct series *s, uint32_t series, bool settled)
 {
-    uint32_t delay = 2 * MIN(s->age, LONGEST_DELAY / 2);
+    uint32_t delay = 2 * MIN(s->age, (settled ? SETTLED_DELAY : UNSETTLED_DELAY) / 2);
     return s->age < 16 ? delay : delay - series / 64 * 37 % (delay / 2);
 }
 
@@ -145,7 +146,7 @@ static struct choice review(struct codec *c, uint32_t series)
                     ((series + s->age) * 2654435761U >> 16) % one_in == 0;
     struct choice choice = choose_rule(c, &e->history, series, thorough);
     if (is_due(s))
-        s->due = s->age + review_delay(s, series);
+        s->due = s->age + review_delay(s, series, rule_equal(&choice.rule, &c->rules[series]));
     s->waste = 0;
     return choice;
 }

@@ -152,7 +152,7 @@ def memory(bench):
         ["Peak memory, 14 events on each CPU", figure(ours, "MB"),
          f"{perf_name()}: {figure(theirs, 'MB')}", at_most(ours, 2.5, "MB")],
         *rows,
-        ["Allocations per sample, after the first 2 s", figure(extra), "",
+        ["Allocations per sample after 2 s, as buffers reach their size", figure(extra), "",
          at_most(extra, 0.01, "")]])
 
 
