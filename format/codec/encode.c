@@ -132,7 +132,8 @@ static bool is_due(const struct series *s)
  * since they share cache lines and statements. */
 static uint32_t review_delay(const struct series *s, uint32_t series, bool settled)
 {
-    uint32_t delay = 2 * MIN(s->age, (settled ? SETTLED_DELAY : UNSETTLED_DELAY) / 2);
+    uint32_t longest = settled ? SETTLED_DELAY : UNSETTLED_DELAY;
+    uint32_t delay = 2 * MIN(s->age, longest / 2);
     return s->age < 16 ? delay : delay - series / 64 * 37 % (delay / 2);
 }
 
