@@ -251,7 +251,7 @@ static void load_sample(struct reader *r, struct cursor *body)
     uint64_t *restrict totals = r->totals;
     uint64_t *restrict differences = r->differences;
     const size_t count = r->reading.series_count;
-    if (!codec_decode(r->codec, *body, differences) || !differences[0] ||
+    if (!codec_decode_next(r->codec, body, differences) || !differences[0] ||
         differences[0] > (uint64_t)(LIMIT_TIME_NS - r->reading.time_ns)) {
         body->failed = true;
         return;
@@ -294,11 +294,20 @@ static const char *exceeded(const struct reader *r)
                           MAX(r->live_values, r->held_values / 2));
 }
 
+/* A sample record holds one sample or more. */
+static bool in_batch(const struct reader *r)
+{
+    return r->reading.type == RECORD_SAMPLE && r->reading.body.at != r->reading.body.end;
+}
+
 static int load_record(struct reader *r, struct error *err)
 {
     struct cursor *content = &r->frame.content;
-    const uint64_t type = r->reading.type = cursor_varint(content);
-    r->reading.body = cursor_take(content, cursor_varint(content));
+    if (!in_batch(r)) {
+        r->reading.type = cursor_varint(content);
+        r->reading.body = cursor_take(content, cursor_varint(content));
+    }
+    const uint64_t type = r->reading.type;
     if (content->failed)
         return error_set(err, "it is malformed: a record runs past the end of its frame");
     r->saw_end = false;
@@ -333,7 +342,7 @@ static enum read_status between_frames(struct reader *r, enum frame_status statu
 enum read_status reader_next(struct reader *r, struct error *err)
 {
     for (;;) {
-        if (r->frame.content.at == r->frame.content.end) {
+        if (!in_batch(r) && r->frame.content.at == r->frame.content.end) {
             const enum frame_status status = frames_next(r->frames, &r->frame, err);
             r->reading.consumed = r->frame.consumed;
             if (status != FRAME_CONTENT)

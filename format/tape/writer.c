@@ -16,6 +16,7 @@ enum {
     SEGMENT_SAMPLES = 600,
     SEGMENT_FEWEST_SAMPLES = 32,
     SEGMENT_SECONDS = 600,
+    BATCH_BYTES = 1024,    /* Small samples share a record, whose head would be a tenth of each. */
     FRAME_BYTES = 1 << 20, /* A frame is closed once it has this much. */
 };
 
@@ -48,6 +49,7 @@ struct writer {
     ARRAY(bool) gone;
     ZSTD_CCtx *zstd;
     struct buffer body, frame, out;
+    struct buffer batch; /* Samples that belong at the end of the open frame. */
     struct buffer early; /* Notices that wait for a segment. */
 };
 
@@ -90,14 +92,30 @@ void writer_close(struct writer *w)
     codec_destroy(w->codec);
     ZSTD_freeCCtx(w->zstd);
     buffer_free(&w->body);
+    buffer_free(&w->batch);
     buffer_free(&w->frame);
     buffer_free(&w->out);
     buffer_free(&w->early);
     free(w);
 }
 
+static void put_record(struct buffer *out, enum record_type type, const void *data, size_t size)
+{
+    buffer_put_varint(out, type);
+    buffer_put_varint(out, size);
+    buffer_put(out, data, size);
+}
+
+static void close_batch(struct writer *w)
+{
+    if (w->batch.size)
+        put_record(&w->frame, RECORD_SAMPLE, w->batch.data, w->batch.size);
+    w->batch.size = 0;
+}
+
 static void close_frame(struct writer *w)
 {
+    close_batch(w);
     if (!w->frame.size || w->broken)
         return;
     const size_t room = ZSTD_compressBound(w->frame.size);
@@ -118,15 +136,9 @@ static struct buffer *new_body(struct writer *w)
     return &w->body;
 }
 
-static void put_record(struct buffer *out, enum record_type type, const void *data, size_t size)
-{
-    buffer_put_varint(out, type);
-    buffer_put_varint(out, size);
-    buffer_put(out, data, size);
-}
-
 static struct buffer *open_frame(struct writer *w)
 {
+    close_batch(w);
     if (w->frame.size >= FRAME_BYTES)
         close_frame(w);
     if (!w->frame.size)
@@ -404,8 +416,9 @@ void writer_sample(struct writer *w, int64_t time_ns)
             held->baseline[i] = held->group.values[i];
         }
     }
-    codec_encode(w->codec, w->differences.at, new_body(w));
-    append_body(w, RECORD_SAMPLE);
+    if (!w->batch.size || w->batch.size >= BATCH_BYTES)
+        open_frame(w);
+    codec_encode(w->codec, w->differences.at, &w->batch);
     w->time_ns = time_ns;
 
     if (w->some_retiring)
@@ -468,7 +481,7 @@ int writer_flush(struct writer *w, struct error *err)
 
 size_t writer_pending(const struct writer *w)
 {
-    return w->frame.size + w->out.size;
+    return w->batch.size + w->frame.size + w->out.size;
 }
 
 uint64_t writer_size(const struct writer *w)
