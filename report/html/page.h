@@ -1,0 +1,13 @@
+/* The page of `html`. For each recording:
+ *
+ *     replay -> sources/ -> the page_* tables of schema/sql/page.sql -> JSON -> page/sections/
+ *
+ * A new section is a table or view there and a script here. It needs a source only for what the
+ * database does not hold yet. */
+#pragma once
+
+#include "report/output/new_file.h"
+#include "report/show/selection.h"
+
+/* Returns the worst exit status of the recordings, or -1. */
+int page_write(const struct new_file *, const struct request *, struct error *err);

@@ -1,0 +1,283 @@
+#include "report/html/thinner.h"
+
+#include "format/base/text.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    PACKED_BYTES = 4,
+    /* The step is chosen for the units that a recording starts with; it may gain many more. */
+    LIMIT_CELLS = 1 << 23,
+};
+
+enum track {
+    TRACK_VALUE,
+    TRACK_LEAST,
+    TRACK_GREATEST,
+    TRACK_COVERAGE,
+    TRACK_COUNT
+};
+
+/* One metric of one unit. */
+struct line {
+    double least, greatest, sum, seconds; /* Of the open point's measured intervals. */
+    struct buffer tracks[TRACK_COUNT];
+};
+
+struct point {
+    int64_t start_ns, end_ns, elapsed_ns, intervals;
+};
+
+enum growth {
+    GROWTH_UNKNOWN,
+    GROWTH_NONE,
+    GROWTH_WITH_TIME
+};
+
+struct thinner {
+    const struct sheet *sheet;
+    enum scope scope;
+    int64_t step_ns;
+    ARRAY(const struct metric *) metrics;
+    enum growth *growths;
+    const struct folder *intervals;
+
+    ARRAY(int32_t) ids;
+    struct map positions;
+    size_t latest;            /* The unit of the last row. */
+    ARRAY(struct line) lines; /* By unit, then metric. */
+    ARRAY(struct point) points;
+    struct point open;
+};
+
+int64_t thinner_step(int64_t span_ns, size_t points)
+{
+    static const int64_t steps_ms[] = { 1,      2,      5,      10,     20,      50,
+                                        100,    200,    500,    1000,   2000,    5000,
+                                        10000,  15000,  30000,  60000,  120000,  180000,
+                                        300000, 360000, 600000, 900000, 1200000, 1800000 };
+    const int64_t least_ns = span_ns / (int64_t)points, hour_ns = 3600 * NS_PER_S;
+    for (size_t i = 0; i < ARRAY_SIZE(steps_ms); i++)
+        if (steps_ms[i] * NS_PER_MS >= least_ns)
+            return steps_ms[i] * NS_PER_MS;
+    return (least_ns + hour_ns - 1) / hour_ns * hour_ns;
+}
+
+/* Four significant digits and a power of ten, as four base64 digits; page/lib/data.js reads them.
+ * Decimal, so that the digits shown are the value's own, rounded once. All zeros is "missing". */
+static void put_packed(struct buffer *out, double value)
+{
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    long code = 0;
+    if (isfinite(value)) {
+        char text[16], *end;
+        snprintf(text, sizeof text, "%+.3e", value);
+        text[2] = text[1]; /* "+1.234e+05" becomes " +1234e+05". */
+        text[1] = text[0];
+        const long mantissa = strtol(text + 1, &end, 10), exponent = strtol(end + 1, NULL, 10) - 3;
+        code = (exponent + 400) * 20000 + mantissa + 10000;
+    }
+    for (int shift = 6 * (PACKED_BYTES - 1); shift >= 0; shift -= 6)
+        buffer_put(out, &digits[code >> shift & 63], 1);
+}
+
+/* Makes a line this many points long; it was missing in those that it lacks. */
+static void pad(struct line *line, size_t points)
+{
+    for (enum track track = 0; track < TRACK_COUNT; track++)
+        while (line->tracks[track].size < points * PACKED_BYTES)
+            put_packed(&line->tracks[track], NAN);
+}
+
+/* Tries the formula on made-up inputs, and again as if twice the time had passed. */
+static enum growth growth_of(const struct binding *binding, const struct feeds *feeds)
+{
+    double inputs[INPUT_FIRST_OPERAND + 2 * LIMIT_OPERANDS], results[2];
+    for (int times = 1; times <= 2; times++) {
+        inputs[INPUT_SECONDS] = times;
+        for (size_t i = 0; i < binding->operands.count; i++) {
+            const enum fold fold = feeds->list.at[binding->operands.at[i].feed].fold;
+            const bool extreme = fold == FOLD_MIN || fold == FOLD_MAX;
+            inputs[INPUT_FIRST_OPERAND + 2 * i] = (extreme ? 1 : times) / sqrt(2.0 + (double)i);
+            inputs[INPUT_FIRST_OPERAND + 2 * i + 1] = times;
+        }
+        results[times - 1] = formula_evaluate(binding->steps.at, binding->steps.count, inputs);
+    }
+    return results[0] != 0 && results[1] == 2 * results[0] ? GROWTH_WITH_TIME : GROWTH_NONE;
+}
+
+/* The metric must have had a value. */
+static bool per_second(struct thinner *t, size_t metric)
+{
+    if (t->growths[metric] == GROWTH_UNKNOWN)
+        t->growths[metric] =
+            growth_of(folder_binding(t->intervals, metric, t->scope), &t->sheet->recording->feeds);
+    return t->growths[metric] == GROWTH_WITH_TIME;
+}
+
+/* Rows nearly always come in the same order, which spares the look-up. */
+static struct line *lines_of(struct thinner *t, int32_t id)
+{
+    t->latest = t->latest + 1 < t->ids.count ? t->latest + 1 : 0;
+    if (!t->ids.count || t->ids.at[t->latest] != id)
+        t->latest = map_intern(&t->positions, &id, sizeof id, t->ids.count);
+    if (t->latest == t->ids.count) {
+        array_push(t->ids, id);
+        for (size_t i = 0; i < t->metrics.count; i++)
+            array_push(t->lines, (struct line){ 0 });
+    }
+    return &t->lines.at[t->latest * t->metrics.count];
+}
+
+static int on_interval_row(void *context, const struct row *row, struct error *err)
+{
+    (void)err;
+    struct thinner *t = context;
+    if (!t->open.intervals)
+        t->open.start_ns = row->time_ns - row->elapsed_ns;
+    if (!t->open.intervals || t->open.end_ns != row->time_ns) {
+        t->open.end_ns = row->time_ns;
+        t->open.elapsed_ns += row->elapsed_ns;
+        t->open.intervals++;
+    }
+    const double seconds = (double)row->elapsed_ns / 1e9;
+    struct line *line = lines_of(t, row->id);
+    for (size_t i = 0; i < t->metrics.count; i++, line++) {
+        if (isnan(row->values[i]))
+            continue;
+        const double value = per_second(t, i) ? row->values[i] / seconds : row->values[i];
+        line->least = line->seconds > 0 ? MIN(line->least, value) : value;
+        line->greatest = line->seconds > 0 ? MAX(line->greatest, value) : value;
+        line->sum += row->values[i];
+        line->seconds += seconds;
+    }
+    return 0;
+}
+
+static int on_point_row(void *context, const struct row *row, struct error *err)
+{
+    struct thinner *t = context;
+    struct line *line = lines_of(t, row->id);
+    if (t->lines.count * t->points.count > LIMIT_CELLS)
+        return error_set(err,
+                         "%s has more units and points than the limit of %d; choose a part "
+                         "with --from and --to",
+                         t->sheet->recording->name, LIMIT_CELLS);
+    for (size_t i = 0; t->open.intervals && i < t->metrics.count; i++, line++) {
+        if (line->seconds > 0) {
+            pad(line, t->points.count);
+            put_packed(&line->tracks[TRACK_VALUE],
+                       per_second(t, i) ? line->sum / line->seconds : row->values[i]);
+            put_packed(&line->tracks[TRACK_LEAST], line->least);
+            put_packed(&line->tracks[TRACK_GREATEST], line->greatest);
+            put_packed(&line->tracks[TRACK_COVERAGE], row->coverages[i]);
+        }
+        line->sum = line->seconds = 0;
+    }
+    return 0;
+}
+
+static int on_point(void *context, struct error *err)
+{
+    (void)err;
+    struct thinner *t = context;
+    if (t->open.intervals)
+        array_push(t->points, t->open);
+    t->open = (struct point){ 0 };
+    return 0;
+}
+
+struct thinner *thinner_open(const struct sheet *sheet, enum scope scope,
+                             const struct metric_list *list, int64_t step_ns)
+{
+    struct thinner *t = xcalloc(1, sizeof *t);
+    *t = (struct thinner){ sheet, scope, step_ns };
+    array_each (metric, list->metrics)
+        array_push(t->metrics, *metric);
+    t->growths = xcalloc(t->metrics.count, sizeof *t->growths);
+
+    /* Folds end their windows in the order of asking, so a point comes after its intervals. */
+    struct fold_request request = { .scopes = 1U << scope,
+                                    .metrics = t->metrics.at,
+                                    .metric_count = t->metrics.count,
+                                    .every_ns = EVERY_INTERVAL,
+                                    .origin_ns = recording_origin(sheet->recording, step_ns, false),
+                                    .context = t,
+                                    .on_row = on_interval_row };
+    t->intervals = replay_fold(sheet->replay, &request);
+    request.every_ns = step_ns;
+    request.on_row = on_point_row;
+    request.on_window = on_point;
+    replay_fold(sheet->replay, &request);
+    return t;
+}
+
+static int store_axis(sqlite3_stmt *insert, struct thinner *t, struct error *err)
+{
+    return database_insert(insert, err, "ti", scope_name(t->scope), t->step_ns);
+}
+
+static int store_points(sqlite3_stmt *insert, struct thinner *t, struct error *err)
+{
+    array_each (point, t->points)
+        if (database_insert(insert, err, "tiiii", scope_name(t->scope), point->start_ns,
+                            point->end_ns, point->elapsed_ns, point->intervals) < 0)
+            return -1;
+    return 0;
+}
+
+static int store_lines(sqlite3_stmt *insert, struct thinner *t, struct error *err)
+{
+    for (size_t at = 0; at < t->lines.count; at++) {
+        struct buffer *tracks = t->lines.at[at].tracks;
+        const size_t metric = at % t->metrics.count;
+        if (!tracks->size)
+            continue;
+        pad(&t->lines.at[at], t->points.count);
+        if (database_insert(insert, err, "titntttt", scope_name(t->scope),
+                            (int64_t)t->ids.at[at / t->metrics.count], t->metrics.at[metric]->name,
+                            per_second(t, metric), buffer_string(&tracks[TRACK_VALUE]),
+                            buffer_string(&tracks[TRACK_LEAST]),
+                            buffer_string(&tracks[TRACK_GREATEST]),
+                            buffer_string(&tracks[TRACK_COVERAGE])) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int thinner_store(struct thinner *t, struct error *err)
+{
+    static const struct {
+        const char *sql;
+        int (*store)(sqlite3_stmt *, struct thinner *, struct error *);
+    } tables[] = {
+        { "INSERT INTO page_axes VALUES (?, ?)", store_axis },
+        { "INSERT INTO page_points VALUES (?, ?, ?, ?, ?)", store_points },
+        { "INSERT INTO page_series VALUES (?, ?, ?, ?, ?5, nullif(?6, ?5), nullif(?7, ?5), ?8)",
+          store_lines },
+    };
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < ARRAY_SIZE(tables); i++) {
+        sqlite3_stmt *insert = database_prepare(t->sheet->db, tables[i].sql, err);
+        result = insert ? tables[i].store(insert, t, err) : -1;
+        sqlite3_finalize(insert);
+    }
+    return result;
+}
+
+void thinner_close(struct thinner *t)
+{
+    if (!t)
+        return;
+    array_each (line, t->lines)
+        for (enum track track = 0; track < TRACK_COUNT; track++)
+            buffer_free(&line->tracks[track]);
+    array_free(t->lines);
+    array_free(t->points);
+    array_free(t->ids);
+    array_free(t->metrics);
+    map_free(&t->positions);
+    free(t->growths);
+    free(t);
+}

@@ -1,0 +1,18 @@
+/* Thins metrics over time into a bounded number of points. A point is the metric over a window,
+ * as `--every` gives it, with the least and the greatest of its intervals. A metric that adds up
+ * over time is kept per second, so that those three can share an axis. */
+#pragma once
+
+#include "report/html/source.h"
+
+struct thinner;
+
+/* The shortest round step that gives no more than about `points`. */
+int64_t thinner_step(int64_t span_ns, size_t points);
+
+/* Call it before the run. The sheet must outlast the thinner. */
+struct thinner *thinner_open(const struct sheet *, enum scope, const struct metric_list *,
+                             int64_t step_ns);
+/* After the run: fills page_axes, page_points and page_series. */
+int thinner_store(struct thinner *, struct error *err);
+void thinner_close(struct thinner *); /* Accepts NULL. */
