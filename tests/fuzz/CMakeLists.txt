@@ -1,0 +1,23 @@
+# NAME.c is a libFuzzer target. `run` builds and runs them all.
+option(PMUTAPE_FUZZ "Build the libFuzzer targets; needs clang" OFF)
+if(NOT PMUTAPE_FUZZ)
+  return()
+endif()
+if(NOT CMAKE_C_COMPILER_ID MATCHES Clang)
+  message(FATAL_ERROR "PMUTAPE_FUZZ needs clang: add -DCMAKE_C_COMPILER=clang")
+endif()
+
+foreach(library format report)
+  target_compile_options(${library} PRIVATE -fsanitize=fuzzer-no-link)
+  target_link_options(${library} INTERFACE -fsanitize=fuzzer-no-link)
+endforeach()
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+foreach(source ${sources})
+  get_filename_component(name ${source} NAME_WE)
+  file(GLOB parts CONFIGURE_DEPENDS ${name}/*.c)
+  add_executable(fuzz-${name} ${source} ${parts})
+  target_compile_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)
+  target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)
+  target_link_libraries(fuzz-${name} report)
+endforeach()

@@ -1,0 +1,56 @@
+/* Fuzzes a stranger's recording through the reader, replay and the folds. Inputs are plain
+ * recordings, so pmutape-report opens any that this finds; reader/mutate.c keeps their checksums
+ * right. */
+#include "format/base/text.h"
+#include "report/replay/replay.h"
+
+#include <math.h>
+#include <unistd.h>
+
+static int check_row(void *context, const struct row *row, struct error *err)
+{
+    (void)err;
+    for (size_t i = 0; i < *(const size_t *)context; i++)
+        if (isinf(row->values[i]) || row->coverages[i] < 0 || row->coverages[i] > 1 + 1e-9)
+            abort();
+    return 0;
+}
+
+/* Binding every built-in metric would take most of the time, so these stand for them. */
+static void fold(struct replay *replay, struct error *err)
+{
+    const struct recording *recording = replay_recording(replay);
+    ARRAY(const struct metric *) metrics = { 0 };
+    array_each (metric, recording->profile->metrics)
+        if (metric->origin.user ||
+            has_word("ipc exec cpus_used cpu_utilization dram_bandwidth temp_celsius", metric->name))
+            array_push(metrics, metric);
+    array_each (own, recording->feeds.event_metrics)
+        array_push(metrics, *own);
+    const int64_t lengths[] = { EVERY_WHOLE, 2 * NS_PER_S };
+    for (size_t i = 0; i < ARRAY_SIZE(lengths); i++)
+        replay_fold(replay, &(struct fold_request){ (1U << SCOPE_COUNT) - 1, metrics.at,
+                                                    metrics.count, lengths[i],
+                                                    recording_origin(recording, lengths[i], true),
+                                                    &metrics.count, check_row });
+    replay_run(replay, err);
+    array_free(metrics);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    FILE *file = tmpfile();
+    if (!file || write(fileno(file), data, size) != (ssize_t)size)
+        abort();
+    static const char *const starts[] = { NULL, NULL, "3s", "-2s" };
+    const struct replay_request request = { &(struct input){ "-", "input", fileno(file) },
+                                            &(struct arguments){ 0 },
+                                            .from = starts[size % ARRAY_SIZE(starts)] };
+    struct error err;
+    struct replay *replay = replay_open(&request, &err);
+    if (replay)
+        fold(replay, &err);
+    replay_close(replay);
+    fclose(file);
+    return 0;
+}

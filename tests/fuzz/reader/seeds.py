@@ -1,0 +1,50 @@
+"""Writes small recordings that between them use every record and kind of counter: seeds.py DIR."""
+
+import sys
+from pathlib import Path
+
+from support.harness import BIN, run
+from support.tape import Tape
+
+
+def machine(path):
+    tape = Tape(cpus=2, sockets=2, nominal_hz=2_000_000_000, interval_ns=10**9)
+    tape.label("host", "a")
+    tape.profile("metric twice = 2 * instructions / seconds\n")
+    tape.notice("no-pmu", "links", "there is none", signals="link_in_bytes")
+    cpus = [tape.group(["instructions", "cycles"], cpu=cpu) for cpu in range(2)]
+    heat = tape.group(["hwmon/core-temperature/"], "core", cpu=0, kind="level")
+    dram = tape.group(["uncore_imc_0/cas_count_read/"], "channel", cpu=0, id=0, name="imc_0")
+    for step in range(8):
+        cpus[0].count(2e9 + step, 1e9, running=0.5)
+        cpus[1].count(1e9 * (step % 3), 1e9 * (step - 1), running=step % 2)
+        heat.count(60 - step)
+        dram.count(1e6 * step)
+        tape.sample()
+        if step == 4:
+            tape.gap(1)
+            tape.notice("suspend", "the recording", "it slept", standing=False)
+    tape.write(path)
+
+
+def tasks(path, kind):
+    tape = Tape()
+    events = [tape.event(name, "thread", kind) for name in ("instructions", "cycles", "task-clock")]
+    for step in range(5):
+        thread = tape.group(events, "thread", id=10 + step, name="a", within={"process": 10})
+        thread.count(2e9, 1e9, 1e9, enabled=0.5)
+        tape.put("attach", 17, "new")
+        tape.sample()
+        thread.rename("b")
+        if step % 2:
+            tape.groups[0].drop()
+    tape.write(path)
+
+
+if __name__ == "__main__":
+    folder = Path(sys.argv[1])
+    machine(folder / "machine")
+    for name in ("scaled", "unscaled", "prescaled"):
+        tasks(folder / name, name)
+    run(BIN / "generate-recording", "--cpus=2", "--events=4", "--samples=70", "--flush=16", "-o",
+        folder / "generated")
