@@ -23,7 +23,8 @@ static void fold(struct replay *replay, struct error *err)
     ARRAY(const struct metric *) metrics = { 0 };
     array_each (metric, recording->profile->metrics)
         if (metric->origin.user ||
-            has_word("ipc exec cpus_used cpu_utilization dram_bandwidth temp_celsius", metric->name))
+            has_word("ipc exec cpus_used cpu_utilization dram_bandwidth temp_celsius",
+                     metric->name))
             array_push(metrics, metric);
     array_each (own, recording->feeds.event_metrics)
         array_push(metrics, *own);

@@ -1,0 +1,230 @@
+#include "report/cut/cut.h"
+
+#include "format/base/text.h"
+#include "report/cut/merge.h"
+#include "report/cut/mirror.h"
+#include "report/output/number.h"
+
+#include <inttypes.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    FLUSH_BYTES = 1 << 20
+};
+
+struct clocks {
+    int64_t utc_at_zero_ns, monotonic_at_zero_ns;
+};
+
+struct cut {
+    const struct cut_request *request;
+    struct cut_result *result;
+    const struct recording *recording;
+    struct writer *writer;
+    struct mirror mirror;
+    uint64_t layout;
+
+    struct merge merge; /* The intervals that wait to be written as one. */
+    int64_t window, end_ns;
+    struct clocks clocks;
+
+    struct buffer attached; /* For the next interval: a type, a size and a body each. */
+    bool attachments, new_segment;
+};
+
+static void on_notice(void *context, const struct notice *notice, bool recorded)
+{
+    struct cut *c = context;
+    /* A gap is noticed again when the cut is read, and the cut has an end mark of its own. */
+    if (!recorded && has_word("gap unfinished", notice->code))
+        return;
+    char *cause = xformat("%s%s", recorded ? "" : "in the uncut recording, ", notice->cause);
+    struct notice copy = *notice;
+    copy.cause = cause;
+    mirror_notice(&c->mirror, &copy);
+    free(cause);
+}
+
+static int on_segment(void *context, const struct reading *reading, struct error *err)
+{
+    (void)reading, (void)err;
+    struct cut *c = context;
+    c->new_segment = true;
+    c->attached.size = 0;
+    return 0;
+}
+
+static int on_attachment(void *context, const struct reading *reading, struct error *err)
+{
+    (void)err;
+    struct cut *c = context;
+    const size_t size = (size_t)(reading->body.end - reading->body.at);
+    /* Nothing here can tell which names an attachment holds. */
+    if (c->request->redaction) {
+        c->result->attachments_left_out++;
+        return 0;
+    }
+    c->attachments = true;
+    buffer_put_varint(&c->attached, reading->type);
+    buffer_put_varint(&c->attached, size);
+    buffer_put(&c->attached, reading->body.at, size);
+    return 0;
+}
+
+static void write_attachments(struct cut *c)
+{
+    if (!c->attached.size)
+        return;
+    for (struct cursor in = { c->attached.data, c->attached.data + c->attached.size };
+         in.at < in.end;) {
+        const enum record_type type = (enum record_type)cursor_varint(&in);
+        const struct cursor body = cursor_take(&in, cursor_varint(&in));
+        writer_attach(c->writer, type, body.at, (size_t)(body.end - body.at));
+    }
+    c->attached.size = 0;
+}
+
+static int write_sample(struct cut *c, const uint64_t *steps, const uint64_t *levels,
+                        struct error *err)
+{
+    mirror_advance(&c->mirror, steps, levels);
+    writer_sample(c->writer, c->end_ns);
+    c->result->intervals_written++;
+    return writer_pending(c->writer) >= FLUSH_BYTES ? writer_flush(c->writer, err) : 0;
+}
+
+static int write_merged(struct cut *c, struct error *err)
+{
+    if (!c->merge.elapsed_ns)
+        return 0;
+    const uint64_t *values = merge_finish(&c->merge, err);
+    return values ? write_sample(c, values, values, err) : -1;
+}
+
+/* The cut is written in the timeline's time, which is not the file's own after a restart. */
+static struct clocks clocks_of(const struct interval *interval)
+{
+    const struct reading *reading = interval->reading;
+    const int64_t monotonic = reading->segment.monotonic_at_zero_ns;
+    return (struct clocks){
+        interval->utc_ns ? interval->utc_ns - interval->time_ns : 0,
+        monotonic ? monotonic + reading->time_ns - interval->time_ns : 0,
+    };
+}
+
+static bool needs_baseline(const struct cut *c, const struct interval *interval)
+{
+    const struct clocks clocks = clocks_of(interval);
+    /* Attachments refer to what their segment has stated, so segments must stay as they are. */
+    return !c->result->intervals_read || (c->new_segment && c->attachments) ||
+           interval->time_ns - interval->reading->elapsed_ns != c->end_ns ||
+           clocks.utc_at_zero_ns != c->clocks.utc_at_zero_ns ||
+           clocks.monotonic_at_zero_ns != c->clocks.monotonic_at_zero_ns;
+}
+
+static int64_t window_of(const struct cut *c, const struct interval *interval)
+{
+    const int64_t middle_ns = interval->time_ns - (interval->reading->elapsed_ns + 1) / 2;
+    return c->request->every_ns ? (middle_ns - c->recording->begin_ns) / c->request->every_ns : 0;
+}
+
+static int on_interval(void *context, const struct interval *interval, struct error *err)
+{
+    struct cut *c = context;
+    const struct reading *reading = interval->reading;
+    if (!interval->meter) {
+        c->attached.size = 0;
+        return 0;
+    }
+    /* Only within one of the meter's spans does every metric see the same counters. */
+    const bool baseline = needs_baseline(c, interval);
+    if ((baseline || !interval->meter->intervals || window_of(c, interval) != c->window) &&
+        write_merged(c, err) < 0)
+        return -1;
+    mirror_catalog(&c->mirror, &c->recording->catalog, c->recording->begin_ns);
+    if (baseline) {
+        c->clocks = clocks_of(interval);
+        writer_clocks(c->writer, c->clocks.utc_at_zero_ns, c->clocks.monotonic_at_zero_ns);
+        writer_baseline(c->writer, interval->time_ns - reading->elapsed_ns);
+    }
+    if (c->layout != interval->layout->version)
+        mirror_groups(&c->mirror, reading);
+    write_attachments(c);
+    c->layout = interval->layout->version;
+    c->window = window_of(c, interval);
+    c->end_ns = interval->time_ns;
+    c->new_segment = false;
+    c->result->intervals_read++;
+    return c->request->every_ns ? merge_add(&c->merge, interval, &c->recording->feeds, err)
+                                : write_sample(c, reading->differences, reading->totals, err);
+}
+
+static void describe_changes(struct cut *c)
+{
+    if (c->request->redaction)
+        writer_fact(c->writer, "redacted", "1");
+    if (!c->request->every_ns)
+        return;
+    writer_fact(c->writer, "merged_ns", "%" PRId64, c->request->every_ns);
+    char *cause = xformat("they were merged into windows of %s, so shorter peaks are smoothed",
+                          duration_words(c->request->every_ns).text);
+    writer_notice(c->writer, &(struct notice){ 0, true, "merged", "the intervals", cause, "", "" });
+    free(cause);
+}
+
+static int finish(struct cut *c, struct error *err)
+{
+    const struct recording *recording = c->recording;
+    const bool whole =
+        recording->window.from_ns == INT64_MIN && recording->window.to_ns == INT64_MAX;
+    if (!recording->intervals && !whole)
+        return error_set(err, "no interval of %s lies between --from and --to", recording->name);
+    if (!recording->intervals) {
+        mirror_catalog(&c->mirror, &recording->catalog, 0);
+        writer_clocks(c->writer, recording->utc_at_zero_ns, 0);
+    }
+    if (write_merged(c, err) < 0 || writer_finish(c->writer, err) < 0)
+        return -1;
+    c->result->bytes = writer_size(c->writer);
+    c->result->duration_ns = recording->end_ns - recording->begin_ns;
+    c->result->interval_ns = recording->interval_ns;
+    return 0;
+}
+
+/* Two cuts must not pass for pieces of one run. */
+static uint64_t new_run(void)
+{
+    struct timespec now = { 0 };
+    clock_gettime(CLOCK_REALTIME, &now);
+    return hash_bytes((uint64_t)getpid(), &now, sizeof now);
+}
+
+struct replay *cut_write(const struct cut_request *request, int fd, struct cut_result *result,
+                         struct error *err)
+{
+    *result = (struct cut_result){ 0 };
+    struct cut c = { request, result, .writer = writer_open(fd, new_run()) };
+    c.mirror = (struct mirror){ c.writer, request->redaction, request->every_ns };
+    describe_changes(&c);
+    const struct replay_request opening = {
+        request->input,
+        request->arguments,
+        .observer = { .context = &c,
+                      .on_segment = on_segment,
+                      .on_attachment = on_attachment,
+                      .on_interval = on_interval,
+                      .on_notice = on_notice },
+    };
+    struct replay *replay = replay_open(&opening, err);
+    c.recording = replay ? replay_recording(replay) : NULL;
+    if (replay && (replay_run(replay, err) < 0 || finish(&c, err) < 0)) {
+        replay_close(replay);
+        replay = NULL;
+    }
+    mirror_free(&c.mirror);
+    merge_free(&c.merge);
+    buffer_free(&c.attached);
+    writer_close(c.writer);
+    return replay;
+}

@@ -1,0 +1,21 @@
+/* Writes a window of one recording as a recording of its own. */
+#pragma once
+
+#include "report/cut/redact.h"
+#include "report/replay/replay.h"
+
+struct cut_request {
+    const struct input *input;
+    const struct arguments *arguments; /* Where replay_options are looked up. */
+    int64_t every_ns;                  /* 0 keeps each interval. */
+    struct redaction *redaction;       /* NULL keeps the names. */
+};
+
+struct cut_result {
+    uint64_t bytes, intervals_read, intervals_written, attachments_left_out;
+    int64_t duration_ns, interval_ns;
+};
+
+/* Returns the replay, which has run, for the caller to conclude and close; or NULL. */
+struct replay *cut_write(const struct cut_request *, int fd, struct cut_result *,
+                         struct error *err);

@@ -1,0 +1,202 @@
+#include "report/cut/redact.h"
+
+#include "format/base/text.h"
+#include "report/output/message.h"
+
+#include <ctype.h>
+#include <string.h>
+
+/* A kind of name is a scope, or one of these. */
+enum {
+    LABEL_KEY = SCOPE_COUNT,
+    LABEL_VALUE
+};
+
+static bool is_number(const char *text)
+{
+    return !text[strspn(text, "0123456789.-")];
+}
+
+static void watch_for(struct redaction *r, const char *name, size_t length, size_t alias)
+{
+    const uint64_t hash = hash_bytes(HASH_SEED, name, length);
+    map_intern(&r->of_hash, &hash, sizeof hash, alias);
+    r->longest = MAX(r->longest, length);
+}
+
+static const char *alias_of(struct redaction *r, size_t kind, const char *name)
+{
+    if (!*name)
+        return name;
+    const size_t length = strlen(name);
+    const uint64_t key[] = { kind, hash_bytes(HASH_SEED, name, length) };
+    const size_t at = map_intern(&r->of_name, key, sizeof key, r->aliases.count);
+    if (at < r->aliases.count)
+        return r->aliases.at[at];
+    const char *word = kind == LABEL_KEY     ? "label"
+                       : kind == LABEL_VALUE ? "value"
+                                             : scope_name((enum scope)kind);
+    array_push(r->aliases, arena_format(&r->arena, "%s-%zu", word, ++r->counts[kind]));
+
+    /* A label such as rank=3 is no reason to garble "CPU 3". */
+    if (length > 3 || !is_number(name))
+        watch_for(r, name, length, at);
+    /* A cgroup also goes by any folder on its path. */
+    for (const char *part = name; kind == SCOPE_CGROUP && *(part += strspn(part, "/"));) {
+        watch_for(r, part, strcspn(part, "/"), at);
+        part += strcspn(part, "/");
+    }
+    return r->aliases.at[at];
+}
+
+const char *redact_group(struct redaction *r, const struct group *group)
+{
+    const enum scope scope = group_scope(group);
+    return scope_is_task(scope) ? alias_of(r, scope, group->name) : group->name;
+}
+
+static bool inside_word(const char *text, const char *at)
+{
+    return at > text && isalnum((unsigned char)at[-1]) && isalnum((unsigned char)*at);
+}
+
+/* The length of the longest known name that stands at `at` as whole words, or 0. */
+static size_t name_at(const struct redaction *r, const char *text, const char *at,
+                      const char **alias)
+{
+    size_t found = 0;
+    uint64_t hash = HASH_SEED;
+    if (inside_word(text, at))
+        return 0;
+    for (size_t length = 1; length <= r->longest && at[length - 1]; length++) {
+        hash = hash_bytes(hash, at + length - 1, 1);
+        const size_t known =
+            inside_word(text, at + length) ? MAP_ABSENT : map_get(&r->of_hash, &hash, sizeof hash);
+        if (known != MAP_ABSENT) {
+            *alias = r->aliases.at[known];
+            found = length;
+        }
+    }
+    return found;
+}
+
+/* The recorder quotes users' text, which may name a task that never got a group. The closing quote
+ * is the last one, since a name may hold quotes itself. */
+static size_t quoted_at(const char *text, const char *at)
+{
+    const bool opens = *at == '\'' && (at == text || !isalnum((unsigned char)at[-1]));
+    return opens ? (size_t)(strrchr(at, '\'') - at) : 0;
+}
+
+static const char *scrub(const struct redaction *r, const char *text, struct arena *arena)
+{
+    struct buffer out = { 0 };
+    for (const char *at = text; *at;) {
+        const char *alias = NULL;
+        const size_t quoted = quoted_at(text, at), length = name_at(r, text, at + !!quoted, &alias);
+        if (quoted)
+            buffer_printf(&out, "'%s'", length && length + 1 == quoted ? alias : "redacted");
+        else
+            buffer_put(&out, length ? alias : at, length ? strlen(alias) : 1);
+        at += quoted ? quoted + 1 : MAX(length, 1);
+    }
+    const char *result = arena_text(arena, buffer_string(&out));
+    buffer_free(&out);
+    return result;
+}
+
+struct text redact_text(struct redaction *r, const struct text *text, struct arena *arena)
+{
+    struct text copy = *text;
+    if (text->kind == TEXT_LABEL) {
+        copy.key = alias_of(r, LABEL_KEY, text->key);
+        copy.value = alias_of(r, LABEL_VALUE, text->value);
+    }
+    /* Metrics depend on these, and their words are the recorder's own. */
+    if (text->kind == TEXT_FACT && !is_number(text->value) &&
+        !has_word("cpu_id profile sets target", text->key))
+        copy.value = scrub(r, text->value, arena);
+    return copy;
+}
+
+struct notice redact_notice(const struct redaction *r, const struct notice *notice,
+                            struct arena *arena)
+{
+    struct notice copy = *notice;
+    copy.subject = scrub(r, notice->subject, arena);
+    copy.cause = scrub(r, notice->cause, arena);
+    copy.remedy = scrub(r, notice->remedy, arena);
+    return copy;
+}
+
+static bool mentions_name(const struct redaction *r, const char *text)
+{
+    const char *alias;
+    for (const char *at = text; *at; at++)
+        if (name_at(r, text, at, &alias))
+            return true;
+    return false;
+}
+
+static void finish_survey(struct redaction *r, const struct catalog *catalog)
+{
+    array_each (text, catalog->texts)
+        if (text->kind == TEXT_LABEL)
+            redact_text(r, text, NULL);
+    array_each (text, catalog->texts)
+        if (text->kind == TEXT_PROFILE &&
+            (mentions_name(r, text->key) || mentions_name(r, text->value)))
+            message("the profile %s is kept, and mentions a redacted name", text->key);
+    array_each (event, catalog->events)
+        if (strcmp((*event)->name, (*event)->alias) != 0 && mentions_name(r, (*event)->name))
+            message("the event %s is kept, and mentions a redacted name", (*event)->name);
+}
+
+struct survey {
+    struct redaction *redaction;
+    uint64_t layout;
+};
+
+static int on_segment(void *context, const struct reading *reading, struct error *err)
+{
+    (void)reading, (void)err;
+    ((struct survey *)context)->layout = 0;
+    return 0;
+}
+
+static int on_interval(void *context, const struct interval *interval, struct error *err)
+{
+    (void)err;
+    struct survey *survey = context;
+    const struct reading *reading = interval->reading;
+    for (size_t i = 0; survey->layout != reading->layout && i < reading->group_count; i++)
+        redact_group(survey->redaction, reading->groups[i]);
+    survey->layout = reading->layout;
+    return 0;
+}
+
+int redaction_survey(struct redaction *r, const struct input *input,
+                     const struct arguments *arguments, struct error *err)
+{
+    const struct replay_request request = {
+        input,
+        arguments,
+        .observer = { .context = &(struct survey){ r, 0 },
+                      .on_segment = on_segment,
+                      .on_interval = on_interval },
+    };
+    struct replay *replay = replay_open(&request, err);
+    const int result = replay ? replay_run(replay, err) : -1;
+    if (result == 0)
+        finish_survey(r, &replay_recording(replay)->catalog);
+    replay_close(replay);
+    return result;
+}
+
+void redaction_free(struct redaction *r)
+{
+    array_free(r->aliases);
+    map_free(&r->of_name);
+    map_free(&r->of_hash);
+    arena_free(&r->arena);
+}

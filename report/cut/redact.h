@@ -1,0 +1,25 @@
+/* Replaces the names of tasks and labels with numbered ones, such as thread-3. Equal names stay
+ * equal, and nothing can be worked back from a number. All zeros is an empty redaction. */
+#pragma once
+
+#include "report/replay/replay.h"
+
+struct redaction {
+    ARRAY(const char *) aliases;
+    struct map of_name; /* By kind and name. */
+    struct map of_hash; /* By the hash of each name or part of one, for searching in sentences. */
+    size_t longest;
+    size_t counts[SCOPE_COUNT + 2];
+    struct arena arena;
+};
+
+/* Learns the window's names first, since a notice may mention one before its group appears. Warns
+ * of any that stay in an event's name or a profile. */
+int redaction_survey(struct redaction *, const struct input *, const struct arguments *,
+                     struct error *err);
+void redaction_free(struct redaction *);
+
+const char *redact_group(struct redaction *, const struct group *);
+/* These two put any new text in the arena. */
+struct text redact_text(struct redaction *, const struct text *, struct arena *);
+struct notice redact_notice(const struct redaction *, const struct notice *, struct arena *);
