@@ -19,6 +19,7 @@ struct family {
 
 struct counter {
     struct log_event *event;
+    struct span key; /* In the first occurrence. */
     struct site site;
     size_t occurrence;      /* 1, unless the interval has the same row again. */
     struct counter *repeat; /* The next occurrence. */
@@ -39,7 +40,7 @@ struct counters {
     struct log_events *events;
     struct places places;
     uint64_t interval; /* From 1. */
-    size_t total;
+    size_t total, expected;
     ARRAY(struct counter *) firsts, live;
     ARRAY(struct family *) families;
     struct map index, family_index;
@@ -72,9 +73,27 @@ void counters_destroy(struct counters *c)
     free(c);
 }
 
+static bool is_counter_of(const struct counter *counter, const struct span *parts, size_t count)
+{
+    struct span key = counter->key;
+    for (size_t i = 0; i < count; i++) {
+        size_t length = span_length(parts[i]);
+        if (length >= span_length(key) || key.at[length] ||
+            (length && memcmp(key.at, parts[i].at, length) != 0))
+            return false;
+        key.at += length + 1;
+    }
+    return true;
+}
+
+/* Leaves the key in c->key if there is no such counter. */
 static size_t find(struct counters *c, const struct row *row)
 {
     const struct span parts[] = { row->id.text, row->event, row->unit, row->cgroup };
+    /* Each interval has its rows in the same order. */
+    if (c->expected < c->firsts.count &&
+        is_counter_of(c->firsts.at[c->expected], parts, ARRAY_SIZE(parts)))
+        return c->expected;
     c->key.size = 0;
     uint8_t *key = buffer_reserve(&c->key, ARRAY_SIZE(parts) * (MAX_NAME + 1));
     for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
@@ -141,8 +160,11 @@ static struct counter *next_occurrence(struct counters *c, const struct row *row
         if (!created)
             return NULL;
         i = map_intern(&c->index, c->key.data, c->key.size, c->firsts.count);
+        const char *key = arena_copy(&c->arena, c->key.data, c->key.size);
+        created->key = (struct span){ key, key + c->key.size };
         array_push(c->firsts, created);
     }
+    c->expected = i + 1;
     struct counter *first = c->firsts.at[i];
     if (first->interval != c->interval)
         return first->latest = first;

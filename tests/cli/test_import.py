@@ -311,11 +311,17 @@ class Hybrid(ImportCase):
              Performance counter stats for 'true':
                      1,000      cpu_core/cycles:u/
              <not counted>      cpu_atom/cycles:u/          (0.00%)
-                     4,000      cpu_core/instructions:u/    (50.00%)
+                     4,000      cpu_core/instructions:u/
+             <not counted>      cpu_atom/instructions:u/    (0.00%)
+               0.001000000 seconds time elapsed
+             Performance counter stats for 'true':
+                     3,000      cpu_core/cycles:u/          (50.00%)
+                     1,000      cpu_atom/cycles:u/          (50.00%)
+                     8,000      cpu_core/instructions:u/    (50.00%)
                      2,000      cpu_atom/instructions:u/    (50.00%)
                0.001000000 seconds time elapsed
             """)
-        self.assertEqual(self.metric("ipc"), 3)
+        self.assertEqual(self.metric("ipc"), (4000 + 5000) / (1000 + 2000))
 
     def test_the_machine_stays_scaled(self):
         self.load("800,,cpu_core/cycles/,6000000000,50.00,,\n"

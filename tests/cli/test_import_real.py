@@ -22,7 +22,7 @@ def printed_values(log, comma):
     number = r"<not \w+>|\d[\d.,]*?"
     between = r'(?:[ ,;]+(?:msec)?[ ,;]*|", "unit" : "\w*", "event" : ")'
     row = re.compile(rf"({number}){between}((?:{'|'.join(map(re.escape, EVENTS))}):?u?)")
-    lines = log.splitlines()
+    lines = [line for line in log.splitlines() if " seconds " not in line]
     timed = [line for line in lines if re.match(r' *(\{"interval" : )?\d+\.\d{9}[ ,;]', line)]
     values = []
     for line in timed or lines:
@@ -144,15 +144,26 @@ class PublicLogs(TestCase):
                                       (row["dram_bandwidth"], "MEM BANDWITH")]:
                     self.assertClose(value, float(published[row["time_ns"]][column]), 1e-9, column)
 
+    def ipc(self, name, mark, scope):
+        """The log's fields, perf's IPC values, and ours to as many digits."""
+        rows = [line.split(mark) for line in (LOGS / name).read_text().splitlines()]
+        ours = sql(self.load(name), "SELECT value FROM metrics WHERE metric = 'ipc' AND "
+                                    f"scope = '{scope}' ORDER BY time_ns, id")
+        return (rows, [float(row[-2]) for row in rows if row[-1] == "insn per cycle"],
+                [round(row["value"], 2) for row in ours])
+
     def test_ipc_is_perfs_own(self):
-        for name, scope, mark in [("icx-64cpu-percpu-tab.tsv", "cpu", "\t"),
-                                  ("server-csv-2.csv", "system", ",")]:
-            rows = [line.split(mark) for line in (LOGS / name).read_text().splitlines()]
-            printed = [float(row[-2]) for row in rows if row[-1] == "insn per cycle"]
-            ours = sql(self.load(name), "SELECT value FROM metrics WHERE metric = 'ipc' AND "
-                                        f"scope = '{scope}' ORDER BY time_ns, id")
-            self.assertGreater(len(printed), 1)
-            self.assertEqual([round(row["value"], 2) for row in ours], printed)
+        _, printed, ours = self.ipc("icx-64cpu-percpu-tab.tsv", "\t", "cpu")
+        self.assertEqual(len(printed), 640)
+        self.assertEqual(ours, printed)
+
+    def test_ipc_is_of_its_own_interval(self):
+        """This version of perf divides by the mean cycles of all intervals so far."""
+        rows, printed, ours = self.ipc("server-csv-2.csv", ",", "system")
+        cycles, instructions = ([int(row[1]) for row in rows[1:] if row[3] == event]
+                                for event in ("cpu-cycles", "instructions"))
+        self.assertEqual(printed[1], round(instructions[1] / (sum(cycles) / 2), 2))
+        self.assertEqual(ours, [printed[0], round(instructions[1] / cycles[1], 2)])
 
     def test_hybrid_kinds_add_up(self):
         tape, totals = self.load("hybrid-perf6.17.csv"), defaultdict(int)

@@ -7,6 +7,8 @@
  * together. */
 #include "report/import/parse/row.h"
 
+#include "format/base/memory.h"
+
 enum {
     MAX_FIELDS = 96,
     MAX_METRIC_FIELDS = 5,
@@ -41,24 +43,62 @@ static struct span take_field(struct span *line, const char *separator)
     return span_trim(field);
 }
 
-static bool split(struct span line, struct fields *f)
+static size_t split_any(struct span line, struct fields *f)
 {
     size_t count = 0;
-    while (span_take(&line, " "))
-        continue;
     do {
         struct span field = take_field(&line, f->separator);
         if (count < MAX_FIELDS)
             f->at[count++] = field;
         else if (!span_empty(field))
-            return false;
+            return 0;
     } while (span_take(&line, f->separator));
+    return count;
+}
+
+/* The usual case, where an import spends much of its time. It looks at eight bytes at once, because
+ * a branch for each byte is mispredicted at the end of every field. */
+static size_t split_plain(struct span line, struct fields *f)
+{
+    const uint64_t ones = UINT64_MAX / 0xff, low_bits = ones * 0x7f;
+    const uint64_t separators = ones * (uint8_t)f->separator[0];
+    const char *start = line.at;
+    size_t count = 0;
+    for (const char *at = line.at; at < line.end; at += MIN(8, line.end - at)) {
+        uint64_t word = 0;
+        if (line.end - at >= 8)
+            memcpy(&word, at, 8);
+        else
+            for (int i = 0; i < line.end - at; i++)
+                word |= (uint64_t)(uint8_t)at[i] << 8 * i;
+        word ^= separators;
+        /* The top bit of each byte that is now zero. */
+        for (uint64_t hits = ~(((word & low_bits) + low_bits) | word | low_bits); hits;
+             hits &= hits - 1) {
+            const char *end = at + __builtin_ctzll(hits) / 8;
+            f->at[count++] = span_trim((struct span){ start, end });
+            start = end + 1;
+            if (count == MAX_FIELDS)
+                return split_any(line, f);
+        }
+    }
+    f->at[count++] = span_trim((struct span){ start, line.end });
+    return count;
+}
+
+static bool split(struct span line, struct fields *f)
+{
+    while (span_take(&line, " "))
+        continue;
+    bool plain = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && !f->separator[1] &&
+                 f->separator[0] != ' ' && !is_letter(f->separator[0]) && !span_has(line, '"');
+    size_t count = plain ? split_plain(line, f) : split_any(line, f);
     while (count && span_empty(f->at[count - 1]))
         count--;
     f->count = count;
     for (size_t i = 0; i < 4; i++)
         f->at[count + i] = (struct span){ line.end, line.end };
-    return true;
+    return count > 0;
 }
 
 static struct span joined(const struct fields *f, size_t first, size_t last)
@@ -80,7 +120,7 @@ static bool starts_value(struct span text)
 /* The last field of the number that starts at field i: with -x, a decimal comma cuts it in two. */
 static size_t number_end(const struct fields *f, size_t i)
 {
-    return f->commas && is_integer(f->at[i]) && is_integer(f->at[i + 1]) ? i + 1 : i;
+    return f->commas && is_integer(f->at[i + 1]) && is_integer(f->at[i]) ? i + 1 : i;
 }
 
 /* Reads the running time and percentage if they start at field i; returns the next field, or 0.
@@ -141,8 +181,8 @@ static bool take_names(const struct fields *f, size_t first, size_t end, struct 
     if (last + 1 < end)
         row->cgroup = joined(f, last + 1, end - 1);
     /* With -x: the "u" of cycles:u is no cgroup. */
-    if (strchr(":-_=", f->separator[0]) && !f->separator[1] && !span_has(row->cgroup, '/') &&
-        !span_has(row->cgroup, '.')) {
+    if (!span_empty(row->cgroup) && strchr(":-_=", f->separator[0]) && !f->separator[1] &&
+        !span_has(row->cgroup, '/') && !span_has(row->cgroup, '.')) {
         row->event = joined(f, first, end - 1);
         row->cgroup = (struct span){ 0 };
     } else if (!row->has_running && end > last + 2) {
@@ -176,9 +216,9 @@ static enum parsed take_counts(const struct fields *f, size_t i, struct row *row
     uint64_t cpus;
     if (row_hardware(row, f->at[i])) {
         /* The oldest layouts, and events marked percore, give no number of CPUs. */
-        bool more =
-            starts_value(f->at[i + 2]) || (span_empty(f->at[i + 2]) && span_empty(f->at[i + 3]));
-        if (row_counts_cpus(row) && more && integer_parse(f->at[i + 1], INT32_MAX, &cpus)) {
+        if (row_counts_cpus(row) && integer_parse(f->at[i + 1], INT32_MAX, &cpus) &&
+            (starts_value(f->at[i + 2]) ||
+             (span_empty(f->at[i + 2]) && span_empty(f->at[i + 3])))) {
             row->cpus = (int64_t)cpus;
             i++;
         }
@@ -197,7 +237,7 @@ enum parsed parse_csv(struct span line, const char *separator, struct row *row)
 {
     struct fields f;
     f.separator = separator;
-    f.commas = strcmp(separator, ",") == 0;
+    f.commas = separator[0] == ',' && !separator[1];
     if (!split(line, &f))
         return PARSED_NOTHING;
     row_clear(row);

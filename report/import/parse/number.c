@@ -9,18 +9,22 @@ uint64_t power_of_ten(int exponent)
     return powers[exponent];
 }
 
-static uint64_t append_digits(uint64_t value, struct span digits)
+/* Takes digits and appends them to the value, which saturates. Returns how many there were. */
+static inline size_t take_digits(struct span *text, uint64_t *value)
 {
-    for (const char *at = digits.at; at < digits.end; at++)
-        value = value >= UINT64_MAX / 10 ? UINT64_MAX : value * 10 + (uint64_t)(*at - '0');
-    return value;
+    const char *start = text->at, *at = start;
+    uint64_t sum = *value;
+    for (; at != text->end && is_digit(*at); at++)
+        sum = sum >= UINT64_MAX / 10 ? UINT64_MAX : sum * 10 + (uint64_t)(*at - '0');
+    *value = sum;
+    text->at = at;
+    return span_length((struct span){ start, at });
 }
 
 bool integer_parse(struct span text, uint64_t most, uint64_t *value)
 {
-    struct span digits = span_digits(&text);
-    *value = append_digits(0, digits);
-    return !span_empty(digits) && span_empty(text) && *value <= most;
+    *value = 0;
+    return take_digits(&text, value) && span_empty(text) && *value <= most;
 }
 
 /* Returns '.' or ',', a space for any mark that only ever separates thousands, or 0. */
@@ -35,18 +39,18 @@ static char take_mark(struct span *text)
 
 bool number_parse(struct span text, struct number *number)
 {
-    struct span digits = span_digits(&text);
-    *number = (struct number){ .whole = append_digits(0, digits) };
+    *number = (struct number){ 0 };
+    size_t length = take_digits(&text, &number->whole);
     char grouping = 0;
-    while (!span_empty(digits) && !span_empty(text)) {
-        char mark = take_mark(&text);
-        size_t before = span_length(digits);
-        digits = span_digits(&text);
-        size_t length = span_length(digits);
+    while (length && !span_empty(text)) {
+        const char mark = take_mark(&text);
+        const size_t before = length;
+        uint64_t group = 0;
+        length = take_digits(&text, &group);
         if (!mark || !length)
             return false;
         if (span_empty(text) && mark != ' ' && mark != grouping) {
-            number->fraction = (uint32_t)append_digits(0, digits);
+            number->fraction = (uint32_t)group;
             number->decimals = (int)length;
             number->mark = mark;
             return length <= MAX_DECIMALS && (!grouping || before == 3);
@@ -56,11 +60,11 @@ bool number_parse(struct span text, struct number *number)
         if (!fits || before > 3 || (grouping && mark != grouping))
             return false;
         grouping = mark;
-        number->whole = append_digits(number->whole, digits);
+        take_digits(&(struct span){ text.at - length, text.at }, &number->whole);
     }
     if (grouping && grouping != ' ')
         number->mark = grouping == '.' ? ',' : '.';
-    return !span_empty(digits);
+    return length > 0;
 }
 
 bool number_unsure(const struct number *number)

@@ -12,12 +12,13 @@ enum {
 
 void row_clear(struct row *row)
 {
-    *row = (struct row){
+    static const struct row blank = {
         .time_ns = UNKNOWN,
         .id = { .socket = UNKNOWN, .die = UNKNOWN },
         .cpus = UNKNOWN,
         .share = SHARE_UNKNOWN,
     };
+    *row = blank;
 }
 
 bool row_time(struct row *row, struct span text)
@@ -33,7 +34,7 @@ bool row_time(struct row *row, struct span text)
 }
 
 /* Takes a prefix with its number, as in "-C12". Old versions print -1 for an unknown die. */
-static bool take_numbered(struct span *text, const char *prefix, int32_t *number)
+static inline bool take_numbered(struct span *text, const char *prefix, int32_t *number)
 {
     struct span rest = *text;
     uint64_t value;

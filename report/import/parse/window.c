@@ -43,6 +43,10 @@ static char *clean(struct window *window, char *at, const char *end)
 {
     char *out = at;
     int state = window->state;
+    size_t size = (size_t)(end - at);
+    if (state == PLAIN && !memchr(at, '\r', size) && !memchr(at, ESCAPE, size) &&
+        !memchr(at, 0, size))
+        return at + size;
     for (; at < end; at++) {
         char c = *at;
         if (state == PLAIN && (unsigned char)c > ESCAPE) {
