@@ -9,14 +9,17 @@ uint64_t power_of_ten(int exponent)
     return powers[exponent];
 }
 
-/* Takes digits and appends them to the value, which saturates. Returns how many there were. */
+/* Takes digits and appends them to the value, which saturates; at most three unless it is 0.
+ * Returns how many there were. */
 static inline size_t take_digits(struct span *text, uint64_t *value)
 {
     const char *start = text->at, *at = start;
     uint64_t sum = *value;
     for (; at != text->end && is_digit(*at); at++)
-        sum = sum >= UINT64_MAX / 10 ? UINT64_MAX : sum * 10 + (uint64_t)(*at - '0');
-    *value = sum;
+        sum = sum * 10 + (uint64_t)(*at - '0');
+    /* Nineteen digits always fit, and so do three more after sixteen. */
+    bool fits = *value ? *value < UINT64_C(10000000000000000) : at - start <= 19;
+    *value = fits ? sum : UINT64_MAX;
     text->at = at;
     return span_length((struct span){ start, at });
 }

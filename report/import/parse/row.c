@@ -10,15 +10,21 @@ enum {
     MAX_UNIT_NUMBER = 1 << 24,
 };
 
+static const struct row_id no_id = { .socket = UNKNOWN, .die = UNKNOWN };
+
+/* Field by field, because compilers clear a struct this large with a slow string instruction. */
 void row_clear(struct row *row)
 {
-    static const struct row blank = {
-        .time_ns = UNKNOWN,
-        .id = { .socket = UNKNOWN, .die = UNKNOWN },
-        .cpus = UNKNOWN,
-        .share = SHARE_UNKNOWN,
-    };
-    *row = blank;
+    row->time_ns = row->cpus = UNKNOWN;
+    row->time_decimals = 0;
+    row->id = no_id;
+    row->outcome = COUNTED;
+    row->value_text = row->unit = row->event = row->cgroup = (struct span){ 0 };
+    row->value = (struct number){ 0 };
+    row->running_ns = 0;
+    row->share = SHARE_UNKNOWN;
+    row->mark = 0;
+    row->has_running = row->mean = row->sealed = false;
 }
 
 bool row_time(struct row *row, struct span text)
@@ -66,17 +72,19 @@ static void take_part_of_socket(struct span *text, struct row_id *id)
 
 bool row_hardware(struct row *row, struct span text)
 {
-    struct row_id id = { .text = text, .socket = UNKNOWN, .die = UNKNOWN };
-    if (take_numbered(&text, "CPU", &id.number) && id.number < LIMIT_CPUS)
-        id.scope = SCOPE_CPU;
-    else if (take_numbered(&text, "N", &id.number))
-        id.scope = SCOPE_NODE;
-    else if (take_numbered(&text, "S", &id.socket))
-        take_part_of_socket(&text, &id);
-    if (id.scope == SCOPE_SYSTEM || !span_empty(text))
-        return false;
-    row->id = id;
-    return true;
+    struct row_id *id = &row->id;
+    id->text = text;
+    id->scope = SCOPE_SYSTEM;
+    if (take_numbered(&text, "CPU", &id->number))
+        id->scope = id->number < LIMIT_CPUS ? SCOPE_CPU : SCOPE_SYSTEM;
+    else if (take_numbered(&text, "N", &id->number))
+        id->scope = SCOPE_NODE;
+    else if (take_numbered(&text, "S", &id->socket))
+        take_part_of_socket(&text, id);
+    if (id->scope != SCOPE_SYSTEM && span_empty(text))
+        return true;
+    *id = no_id;
+    return false;
 }
 
 bool row_thread(struct row *row, struct span text)
