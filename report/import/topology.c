@@ -114,7 +114,10 @@ static int read_line(struct table *table, struct span line, struct writer *write
 {
     struct span start = span_trim(line);
     (void)span_take(&start, "\"");
-    if (!span_empty(start) && is_digit(*start.at))
+    /* Under the heading, a line that ends in a number is a CPU's even if it starts badly. */
+    if (!span_empty(start) &&
+        (is_digit(*start.at) || (table->has_heading && *start.at != '#' &&
+                                 is_digit(start.end[-1]) && !span_after(start, "L3").at)))
         return read_cpu(table, line, writer, err);
     read_heading(table, span_trim(line));
     return 0;

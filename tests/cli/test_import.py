@@ -173,6 +173,7 @@ class Damage(ImportCase):
         for i, log in enumerate([
             text.replace("\n", "\r\n").encode("utf-8-sig"), text.replace("\n", "\r"), text.strip(),
             text.encode("utf-16"), text.replace("\n", "\n,,,\n\n"), quoted,
+            text.replace(",900,", ",900.0,"), quoted.replace('"900"', '"1,900"'),
             text.replace("100.00", "100"), text.replace("0.5", "\x1b[31m0.5\x1b[m"),
             "perf version 6.1\n$ perf stat -a -A -x , -I 1000\n" + text,
             text.replace("K/sec\n", "K/sec\n1.000100001,CPU0,,,,,0.2,stalled cycles per insn\n"),
@@ -387,6 +388,8 @@ class Places(ImportCase):
                 self.assertEqual(sql(self.tape, "SELECT cpu, core, socket FROM cpus"), expected)
         said = self.load(self.UNCORE, "--topology", self.file("0 0 0\n"), status=1)
         self.assertRegex(said, "line 1: .*lscpu -p")
+        said = self.load(self.UNCORE, "--topology", self.file(LSCPU + "n/a,1,1,1\n"), status=1)
+        self.assertIn("line 9: 'n/a'", said)
 
 
 class Time(ImportCase):

@@ -123,11 +123,21 @@ static size_t number_end(const struct fields *f, size_t i)
     return f->commas && is_integer(f->at[i + 1]) && is_integer(f->at[i]) ? i + 1 : i;
 }
 
+/* A whole number, which a spreadsheet may have saved as 1,234 or 1234.0. */
+static bool parse_whole(struct span text, uint64_t *value)
+{
+    struct number number;
+    if (!number_parse(text, &number))
+        return false;
+    *value = number_unsure(&number) ? number.whole * 1000 + number.fraction : number.whole;
+    return number_unsure(&number) || (!number.fraction && number.decimals < 2);
+}
+
 /* Reads the running time and percentage if they start at field i; returns the next field, or 0.
  * `exact` asks for perf's own two decimals, which a spreadsheet drops. */
 static size_t take_running(const struct fields *f, size_t i, bool exact, struct row *row)
 {
-    if (!integer_parse(f->at[i], UINT64_MAX, &row->running_ns))
+    if (!parse_whole(f->at[i], &row->running_ns))
         return 0;
     size_t last = span_length(f->at[i + 2]) == 2 ? number_end(f, i + 1) : i + 1;
     struct span percent = joined(f, i + 1, last);
@@ -169,6 +179,18 @@ static bool has_open_slash(struct span text)
     return open;
 }
 
+/* Where no running time follows an event, only its spelling tells it from a sentence. */
+static bool is_spelled_as_event(struct span text)
+{
+    for (const char *at = text.at; at < text.end && *at != '/'; at++) {
+        if (*at == ' ')
+            return text.end[-1] == ']' || text.end[-1] == ')';
+        if (!is_letter(*at) && !is_digit(*at) && !strchr("_-.:", *at))
+            return false;
+    }
+    return !has_open_slash(text);
+}
+
 /* Reads the event and the cgroup, which fill the fields from `first` to before `end`. */
 static bool take_names(const struct fields *f, size_t first, size_t end, struct row *row)
 {
@@ -188,14 +210,18 @@ static bool take_names(const struct fields *f, size_t first, size_t end, struct 
     } else if (!row->has_running && end > last + 2) {
         return false;
     }
-    return !span_empty(f->at[first]) && row_names_fit(row);
+    return !span_empty(f->at[first]) && row_names_fit(row) &&
+           (row->has_running || is_spelled_as_event(row->event));
 }
 
 /* Reads from the value on. */
 static enum parsed take_body(const struct fields *f, size_t i, struct row *row)
 {
-    if (span_empty(f->at[i]))
-        return i < f->count && f->separator[0] != ' ' ? PARSED_METRIC : PARSED_NOTHING;
+    if (span_empty(f->at[i])) {
+        bool names_event = !span_empty(f->at[i + 2]) && is_letter(*f->at[i + 2].at);
+        return i < f->count && f->separator[0] != ' ' && !names_event ? PARSED_METRIC
+                                                                      : PARSED_NOTHING;
+    }
     size_t last = number_end(f, i), first = last + 1;
     if (first >= f->count || !row_value(row, joined(f, i, last)))
         return PARSED_NOTHING;
