@@ -15,7 +15,7 @@
 #include <unistd.h>
 
 static const struct option options[] = {
-    { "cpu", 0, "MODEL", "the log's CPU, for raw codes: icelake-server or GenuineIntel-6-6A-6" },
+    { "cpu", 0, "MODEL", "the log's CPU, for raw codes: icelake-sp or GenuineIntel-6-6A-6" },
     { "topology", 0, "FILE", "the output of lscpu -p on the log's host" },
     { "profile", 'P', "FILE", "store your own signals and metrics; may be repeated" },
     { "target", 0, "task|machine", "what perf counted, where the log does not show it" },

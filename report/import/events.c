@@ -63,7 +63,7 @@ struct span hybrid_family(struct span event)
 
 static bool is_arm_profile(const struct profile *profile)
 {
-    return starts_with(profile->name, "neoverse") || starts_with(profile->name, "arm");
+    return starts_with(profile->name, "neoverse");
 }
 
 static struct pmu pmu_named(const struct log_events *events, const char *name)
@@ -93,13 +93,9 @@ static const char *implied_pmu(const char *name, const struct generic_event *gen
 /* perf merges the boxes of a socket, so no count is of one channel or link. */
 static enum scope scope_of_pmu(const struct log_events *events, const struct pmu *pmu)
 {
-    static const char *const intel_boxes[] = { "cha", "cbox", "iio", "irp", "m2m", "pcu", "ha" };
     enum scope scope = SCOPE_CPU;
     if (profile_pmu_scope(events->profile, pmu, &scope))
         return scope == SCOPE_CHANNEL || scope == SCOPE_LINK ? SCOPE_SOCKET : scope;
-    for (size_t i = 0; i < ARRAY_SIZE(intel_boxes); i++)
-        if (spec_fits_pmu(intel_boxes[i], pmu))
-            return SCOPE_SOCKET;
     return starts_with(pmu->name, "uncore") ? SCOPE_SOCKET : SCOPE_CPU;
 }
 
@@ -154,6 +150,7 @@ static void describe(struct log_events *events, struct log_event *known)
     events->raw |= event->encoded && pmu.core;
 
     known->clock = generic && ends_with(generic->name, "-clock");
+    events->task_clock |= generic && strcmp(generic->name, "task-clock") == 0;
     bool has_modes = pmu.core || (generic && !known->clock);
     event->mode = has_modes ? spec_mode(&spec) : MODE_NONE;
     known->any_thread = pmu.formats == x86_formats &&

@@ -30,7 +30,8 @@ enum event_notice {
 struct log_events {
     struct writer *writer;
     const struct profile *profile;
-    bool raw; /* Some event is known only by its code. */
+    bool task_clock; /* The log has that event, which means something only for a task. */
+    bool raw;        /* Some event is known only by its code. */
     ARRAY(struct log_event *) all;
     struct map index;
     struct buffer key;

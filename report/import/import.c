@@ -268,6 +268,12 @@ static void add_notices(const struct importer *im)
     if (im->has_means)
         import_notice(writer, "mean-of-runs", "all counts",
                       "perf stat -r printed one value for all its runs", "");
+    const struct layout *layout = &im->entries.layout;
+    if (im->events.task_clock && !im->survey.target && !layout->units && !layout->cgroups)
+        import_notice(
+            writer, "unknown-target", "task-clock",
+            "the log does not show whether perf counted a task, so its rows are the system's",
+            "if it did, import with --target task");
     if (im->events.raw && !im->options->cpu_known)
         import_notice(writer, "unknown-cpu", "raw event codes",
                       "the log does not name its CPU, so they feed no metric", "import with --cpu");

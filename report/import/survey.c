@@ -22,6 +22,7 @@ struct surveyor {
     ARRAY(struct family) families;
     struct map family_index;
     bool task_seen, machine_seen;
+    size_t clocks, short_clocks;
     ARRAY(size_t) occurrences; /* Of each counter, in a log without times. */
     struct map counter_index;
 };
@@ -89,6 +90,42 @@ static void end_interval(struct surveyor *s, int64_t length_ns)
     s->family_index = (struct map){ 0 };
 }
 
+/* perf's own "CPUs utilized", or -1. With a decimal comma, CSV has only its whole part. */
+static double cpus_utilized(struct span line)
+{
+    const char *end = span_after(line, "CPUs utilized").at;
+    struct number cpus;
+    if (!end)
+        return -1;
+    while (end > line.at && !is_digit(end[-1]))
+        end--;
+    struct span text = { end, end };
+    for (int marks = 0; text.at > line.at; text.at--)
+        if (!is_digit(text.at[-1]) && (!strchr(".,", text.at[-1]) || marks++))
+            break;
+    if (!number_parse(text, &cpus) || cpus.decimals < 3)
+        return -1;
+    return (double)cpus.whole + cpus.fraction / (double)power_of_ten(cpus.decimals);
+}
+
+/* Each CPU's clock runs all the time, so one that ran for less can only be a task's. */
+static void watch_clock(struct surveyor *s, const struct entry *entry, int64_t length_ns)
+{
+    const struct row *row = &entry->row;
+    if (row->id.scope != SCOPE_SYSTEM || !span_empty(row->cgroup) ||
+        (!span_starts(row->event, "task-clock") && !span_starts(row->event, "cpu-clock")))
+        return;
+    double cpus = -1;
+    if (row->time_ns == UNKNOWN)
+        cpus = cpus_utilized(entry->line.text);
+    else if (length_ns > 0 && row->has_running)
+        cpus = (double)row->running_ns / (double)length_ns;
+    else if (length_ns > 0 && span_is(row->unit, "msec"))
+        cpus = (double)(row->value.whole + 1) * NS_PER_MS / (double)length_ns;
+    s->clocks++;
+    s->short_clocks += cpus >= 0 && cpus < 0.75;
+}
+
 static void count_occurrence(struct surveyor *s, const struct row *row)
 {
     const struct span parts[] = { row->id.text, row->event, row->cgroup };
@@ -150,6 +187,8 @@ struct survey survey_window(struct entries entries, struct log_events *events, e
         else
             count_occurrence(&s, &entry.row);
         add_to_family(&s, &entry);
+        if (entry.row.outcome == COUNTED)
+            watch_clock(&s, &entry, length_ns);
         if (entry.row.value.fraction && entries_settle_value(&entries, &entry.row)) {
             struct log_event *event = log_events_add(events, &entry.row);
             if (event)
@@ -157,9 +196,12 @@ struct survey survey_window(struct entries entries, struct log_events *events, e
         }
     }
     end_interval(&s, length_ns);
+    s.task_seen |= s.short_clocks * 2 > s.clocks;
     if (!s.found.target && s.task_seen && !s.machine_seen)
         s.found.target = TARGET_COMMAND;
-    if (s.found.target || s.machine_seen)
+    if (!s.found.target && s.machine_seen)
+        s.found.target = TARGET_MACHINE;
+    if (s.found.target)
         s.found.unsure_line = 0;
     s.found.first_row_per_run = first_row_per_run(&s);
     array_free(s.families);

@@ -151,6 +151,7 @@ class Layouts(ImportCase):
                              list(enumerate(names, 100)))
 
     def test_clocks_in_any_unit(self):
+        """Half a second in a second can only be a task's."""
         for value in ["500.00,msec,task-clock", "500000000,,task-clock", "500000000,ns,task-clock",
                       "500.000001,,task-clock", "500.000001,,task-clock (msec)"]:
             with self.subTest(value):
@@ -371,6 +372,13 @@ class Places(ImportCase):
                                 ("socket", [(0, 11), (1, 1100)])]:
             rows = show(self.tape, "--by", scope, "--metrics", "cycles")
             self.assertEqual([(row["id"], row["cycles"]) for row in rows], expected)
+
+    def test_a_task_is_known_by_its_clock_or_not_at_all(self):
+        row = "900.00,msec,task-clock,900000000,100.00,{},CPUs utilized\n".format
+        self.assertNotIn("--target", self.load(row("0.300")))
+        self.assertCounts([("process",)], "scope")
+        self.assertIn("--target task", self.load(row("0.999")))
+        self.assertCounts([("system",)], "scope")
 
     def test_nested_cgroups_count_once(self):
         self.load("".join(f"{value},,cycles,{path},9,100.00,,\n"

@@ -169,9 +169,9 @@ class PublicLogs(TestCase):
         tape, totals = self.load("hybrid-perf6.17.csv"), defaultdict(int)
         for row in csv.reader((LOGS / "hybrid-perf6.17.csv").read_text().splitlines()[2:]):
             totals[row[3].strip("/").split("/")[-1]] += int(row[1])
-        (row,) = show(tape, "--by", "system", "--every", "1h", "--metrics", "ipc,task_clock")
+        (row,) = show(tape, "--by", "system", "--every", "1h", "--metrics", "ipc,page_faults")
         self.assertClose(row["ipc"], totals["instructions"] / totals["cpu-cycles"])
-        self.assertClose(row["task_clock"], totals["task-clock"] / 1e9)
+        self.assertEqual(row["page_faults"], totals["page-faults"])
 
     def test_old_layouts_lose_nothing(self):
         for name in ["intel-4cpu-percpu-2016.csv", "intel-percore-2015.csv"]:
