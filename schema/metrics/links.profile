@@ -47,4 +47,5 @@ metric link_memory_ratio = link_in_bytes / (dram_bytes + pmem_bytes) | link_in_b
 
 view links = link_in_bytes link_in_bandwidth link_in_utilization link_out_data_bytes \
     link_out_bytes link_out_bandwidth link_utilization link_memory_ratio
-    about Traffic between sockets; try --by link.
+    about Traffic between sockets.
+    scopes link socket system

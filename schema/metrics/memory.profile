@@ -132,7 +132,9 @@ view memory = memory_bound l1_bound l2_bound l3_bound dram_bound store_bound loa
     dram_write_bandwidth dram_bandwidth dram_utilization pmem_bandwidth pmem_utilization \
     link_utilization
     about Stalls by cache level, where loads were served, and bandwidth.
+    scopes socket system
 view bandwidth = dram_read_bytes dram_write_bytes dram_read_bandwidth dram_write_bandwidth \
     dram_bandwidth dram_utilization pmem_read_bytes pmem_write_bytes pmem_bandwidth \
     pmem_utilization
-    about Memory traffic; try --by channel.
+    about Memory traffic.
+    scopes channel socket system

@@ -123,3 +123,4 @@ view power = cpu_utilization ghz package_joules package_watts dram_joules dram_w
     core_c1 core_c3 core_c6 core_c7 package_c0 package_c2 package_c3 package_c6 package_c7 \
     package_c8 package_c9 package_c10 temp_headroom temp_celsius core_throttles package_throttles
     about Energy, idle states and heat.
+    scopes core socket system

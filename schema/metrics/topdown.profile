@@ -115,3 +115,4 @@ view topdown = frontend_bound fetch_latency fetch_bandwidth bad_speculation bran
     machine_clears backend_bound memory_bound core_bound retiring light_operations \
     heavy_operations smt_contention frontend_stall_ratio backend_stall_ratio
     about Where the pipeline's slots go.
+    scopes socket system

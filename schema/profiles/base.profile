@@ -174,3 +174,5 @@ view default = exec ipc freq afreq l3_misses l2_misses l3_hit_ratio l2_hit_ratio
     cpu_iowait cpu_steal context_switches migrations page_faults major_faults cpu_pressure \
     memory_pressure io_pressure
     about PCM's page, then what any machine has.
+view trends = cpu_utilization cpus_used ipc ghz dram_bandwidth link_utilization package_watts
+    about What the summary draws over time.

@@ -1,0 +1,36 @@
+/* The profile that is being written. All zeros but the vendor is an empty one. */
+#pragma once
+
+#include "format/base/map.h"
+#include "report/plan/vendor.h"
+
+#include <stdbool.h>
+
+struct draft {
+    struct vendor *vendor;
+    struct buffer events, signals;
+    struct map defined; /* Names of events and signals. */
+    struct map parts;   /* Shared pieces of formulas. */
+};
+
+/* What a name in a vendor's formula stands for. */
+struct meaning {
+    const char *text;
+    size_t steps;       /* Once its signals are written out. */
+    bool whole_machine; /* It is right only in the system's row. */
+};
+
+void draft_free(struct draft *);
+
+/* A vendor's name as a profile's: lower case, with _ for what a name cannot hold. */
+const char *draft_name(struct draft *, const char *name);
+/* Defines the event unless it is there, and gives its signal's name. */
+int draft_event(struct draft *, const char *name, const char **signal, bool *any_thread,
+                struct error *err);
+/* An event or constant of `metric`, defining what that takes. */
+int draft_operand(struct draft *, const char *metric, const char *name, struct meaning *,
+                  struct error *err);
+/* The name of a signal with this formula. Vendors write the same long pieces out many times. */
+const char *draft_part(struct draft *, const char *formula);
+/* Appends an attribute with a vendor's text, as one line and at most one sentence. */
+void put_attribute(struct buffer *, const char *keyword, const char *text);
