@@ -141,7 +141,7 @@ static int run(const struct arguments *arguments, struct error *err)
 {
     const char *cpu = arguments_get(arguments, "cpu");
     struct import_options settings = { .cpu_known = cpu != NULL };
-    struct import_result result;
+    struct import_result result = { 0 };
     struct new_file out;
     if (arguments->operands.count != 1)
         return error_usage(err, "import takes one log of perf stat, or - for standard input");

@@ -1,6 +1,8 @@
 /* See survey.h. */
 #include "report/import/survey.h"
 
+#include "format/base/text.h"
+
 enum {
     /* Some versions cut a percentage down to a whole number. */
     SHARE_SLACK = 2 * SHARE_WHOLE / 100,
