@@ -5,13 +5,15 @@
 #include <string.h>
 
 enum {
-    LIMIT_DEPTH = 64, /* Signals that are defined through each other. */
+    LIMIT_DEPTH = 64,         /* Signals that are defined through each other. */
+    LIMIT_ALL_STEPS = 200000, /* In all metrics, with every choice written out. */
     VISITING = -1,
 };
 
 struct checker {
     const struct profile *profile;
     int *heights;     /* For each signal; 0 until it is visited. */
+    double *sizes;    /* For each signal: its steps, with every choice written out. */
     struct map known; /* Names that only other CPUs define. */
     struct error *err;
 };
@@ -56,7 +58,9 @@ static int check_step(struct checker *c, const struct signal *user, const struct
         error_set(c->err, "'%s' is defined through itself", used->name);
         return at_origin(c, user->origin.user ? &user->origin : &used->origin);
     }
-    return check_signal(c, used, depth + 1);
+    const int height = check_signal(c, used, depth + 1);
+    c->sizes[user - c->profile->signals.at] += c->sizes[used - c->profile->signals.at];
+    return height;
 }
 
 /* Returns the length of the longest chain of definitions that starts here, or -1. */
@@ -77,6 +81,7 @@ static int check_signal(struct checker *c, const struct signal *signal, int dept
             if (below < 0)
                 return -1;
             tallest = MAX(tallest, below);
+            c->sizes[signal - c->profile->signals.at]++;
         }
     for (size_t i = 0; i < signal->floor_count; i++)
         if (check_name(c, signal->floors[i].witness, &signal->origin) < 0)
@@ -98,6 +103,21 @@ static int check_member(struct checker *c, const struct list *list, const char *
     return at_origin(c, &list->origin);
 }
 
+/* Binding takes time in proportion to this, at each scope. */
+static int check_size(struct checker *c)
+{
+    double steps = 0;
+    array_each (metric, c->profile->metrics) {
+        const struct signal *signal = profile_signal(c->profile, metric->name);
+        if (signal && (steps += c->sizes[signal - c->profile->signals.at]) > LIMIT_ALL_STEPS) {
+            error_set(c->err, "with '%s', the metrics are over the limit of %d steps in all",
+                      metric->name, LIMIT_ALL_STEPS);
+            return at_origin(c, &signal->origin);
+        }
+    }
+    return 0;
+}
+
 static int check_all(struct checker *c)
 {
     array_each (signal, c->profile->signals)
@@ -113,14 +133,19 @@ static int check_all(struct checker *c)
         for (size_t i = list->inherited; list->origin.user && i < list->count; i++)
             if (check_member(c, list, list->members[i]) < 0)
                 return -1;
-    return 0;
+    return check_size(c);
 }
 
 int profile_check(const struct profile *profile, struct error *err)
 {
-    struct checker c = { profile, xcalloc(profile->signals.count, sizeof(int)), { 0 }, err };
+    struct checker c = { profile,
+                         xcalloc(profile->signals.count, sizeof(int)),
+                         xcalloc(profile->signals.count, sizeof(double)),
+                         { 0 },
+                         err };
     const int result = check_all(&c);
     free(c.heights);
+    free(c.sizes);
     map_free(&c.known);
     return result;
 }

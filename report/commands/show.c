@@ -5,7 +5,6 @@
 #include "report/formats/format.h"
 
 #include <strings.h>
-#include <unistd.h>
 
 #define ENTRY(name) extern const struct format name##_format;
 #include "formats.h"
@@ -75,8 +74,7 @@ static int run(const struct arguments *arguments, struct error *err)
     const bool streams = count == 1 && request.every_ns != EVERY_WHOLE && !format->rereads;
     int status = inputs_open(&inputs, arguments, 0, count, !streams, err);
     if (status == 0) {
-        const int fd = inputs.list.at[0].fd;
-        request.live = request.follow || (fd >= 0 && lseek(fd, 0, SEEK_CUR) < 0);
+        request.live = request.follow || input_is_stream(inputs.list.at);
         status = format->print(&request, err);
     }
     inputs_close(&inputs);

@@ -43,7 +43,7 @@ struct table {
     struct grid grid;
 };
 
-static void put_json_text(struct buffer *out, const char *text)
+void put_json_text(struct buffer *out, const char *text)
 {
     buffer_puts(out, "\"");
     while (*text) {

@@ -1,6 +1,7 @@
 /* Streams rows of cells to standard output as aligned text, CSV or JSON. */
 #pragma once
 
+#include "format/base/bytes.h"
 #include "format/base/options.h"
 
 #include <stdint.h>
@@ -14,6 +15,9 @@ enum table_format {
 /* --format, for commands that have just these three. */
 extern const struct option table_options[];
 int table_format_of(const struct arguments *, enum table_format *, struct error *err);
+
+/* Appends a JSON string, with its quotes. */
+void put_json_text(struct buffer *, const char *text);
 
 struct table;
 

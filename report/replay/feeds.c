@@ -6,7 +6,7 @@
 #include <strings.h>
 
 enum {
-    LIMIT_COMPARISONS = 30000000, /* Real recordings need under a hundredth of this. */
+    LIMIT_COMPARISONS = 20000000, /* A vendor's whole list on a large server needs a fifth. */
     LIMIT_SHARES = 1 << 20,
 };
 
@@ -63,15 +63,24 @@ static bool has_encoding(const struct event *event, const struct pmu *pmu, const
     return !memcmp(config, event->config, sizeof config);
 }
 
+/* An event that is being matched, with what is worth looking up only once. */
+struct subject {
+    const struct event *event;
+    const struct pmu *pmu;  /* NULL if the recording does not describe it. */
+    const char *other_name; /* A generic event's second spelling, or "". */
+    struct conversion unit;
+};
+
 /* What one count of the event is worth to the spec, or 0 if it is another event. */
-static double worth(const struct event *event, const struct pmu *pmu, const struct spec *spec)
+static double worth(const struct subject *subject, const struct spec *spec)
 {
+    const struct event *event = subject->event;
+    const struct pmu *pmu = subject->pmu;
     const bool fits = !*spec->pmu || (pmu && spec_fits_pmu(spec->pmu, pmu));
-    const struct conversion unit = to_base_unit(event);
     if (!spec->term_count) {
-        const struct generic_event *generic = *event->alias ? generic_event_find(spec->name) : NULL;
-        const bool named = has_name(event, generic ? generic->name : spec->name);
-        return fits && named ? event->scale * unit.factor : 0;
+        return fits && (has_name(event, spec->name) || same_name(subject->other_name, spec->name))
+                   ? event->scale * subject->unit.factor
+                   : 0;
     }
     /* An imported vendor name comes with no PMU to compare. */
     const bool named = (fits || !pmu || !*pmu->name) && has_name(event, spec->label);
@@ -105,14 +114,17 @@ static enum fold fold_for(const struct event *event, enum fold wanted)
     return event->kind != KIND_LEVEL ? FOLD_SUM : wanted == FOLD_SUM ? FOLD_MEAN : wanted;
 }
 
-static bool match_summand(struct feeds *feeds, const struct event *event, const struct pmu *pmu,
+static bool match_summand(struct feeds *feeds, const struct subject *subject,
                           const struct signal *signal, struct share share)
 {
+    const struct event *event = subject->event;
     const struct summand *summand = &signal->choices[share.choice].summands[share.summand];
-    const enum mode asked = spec_mode(&summand->spec);
     feeds->work += 1 + summand->spec.term_count;
-    share.factor = summand->factor * worth(event, pmu, &summand->spec);
-    if (share.factor == 0 || (asked != MODE_ALL && asked != event->mode))
+    share.factor = summand->factor * worth(subject, &summand->spec);
+    if (share.factor == 0)
+        return false;
+    const enum mode asked = spec_mode(&summand->spec);
+    if (asked != MODE_ALL && asked != event->mode)
         return false;
     /* A mode that the profile asks for is part of the signal's meaning, and mixes with any. */
     const struct feed feed = { .signal = signal,
@@ -126,13 +138,13 @@ static bool match_summand(struct feeds *feeds, const struct event *event, const 
     return true;
 }
 
-static bool match_signal(struct feeds *feeds, const struct event *event, const struct pmu *pmu,
+static bool match_signal(struct feeds *feeds, const struct subject *subject,
                          const struct signal *signal)
 {
     bool found = false;
     for (uint32_t i = 0; i < signal->choice_count && !found; i++)
         for (uint32_t k = 0; k < signal->choices[i].count; k++)
-            found |= match_summand(feeds, event, pmu, signal, (struct share){ 0, i, k, 0 });
+            found |= match_summand(feeds, subject, signal, (struct share){ 0, i, k, 0 });
     return found;
 }
 
@@ -161,14 +173,17 @@ int feeds_update(struct feeds *feeds, struct error *err)
 {
     while (feeds->of_event.count < feeds->catalog->events.count) {
         const struct event *event = feeds->catalog->events.at[feeds->of_event.count];
-        const struct pmu *pmu = catalog_pmu(feeds->catalog, event->pmu);
+        const struct generic_event *generic = generic_event_find(event->alias);
+        const struct subject subject = { event, catalog_pmu(feeds->catalog, event->pmu),
+                                         generic && generic->other ? generic->other : "",
+                                         to_base_unit(event) };
         struct event_shares own = { feeds->shares.count, 0, false };
         feeds->scopes |= 1U << event->scope;
         feeds->modes |= 1U << event->mode;
         add_own_feed(feeds, event);
         array_each (signal, feeds->profile->signals)
             if (signal->scopes >> event->scope & 1)
-                own.claimed |= match_signal(feeds, event, pmu, signal);
+                own.claimed |= match_signal(feeds, &subject, signal);
         own.count = feeds->shares.count - own.first;
         array_push(feeds->of_event, own);
         feeds->work += feeds->catalog->pmus.count + feeds->profile->signals.count;

@@ -41,7 +41,7 @@ struct folder {
     bool open;
     int64_t window;
     struct row row;
-    double *values, *coverages;
+    double *values, *coverages, *seconds;
 };
 
 #define NOT_NEEDED ((enum fold)(FOLD_MAX + 1))
@@ -61,6 +61,7 @@ struct folder *folder_create(const struct fold_request *request)
     folder->request = *request;
     folder->request.metrics = metrics;
     folder->row.values = folder->values = xcalloc(count, sizeof(double));
+    folder->row.seconds = folder->seconds = xcalloc(count, sizeof(double));
     folder->row.coverages = folder->coverages = xcalloc(count, sizeof(double));
     for (enum scope scope = 0; scope < SCOPE_COUNT; scope++)
         folder->levels[scope].tallies = xcalloc(count, sizeof(struct tally *));
@@ -88,6 +89,7 @@ void folder_destroy(struct folder *folder)
     free((void *)folder->request.metrics);
     free(folder->values);
     free(folder->coverages);
+    free(folder->seconds);
     free(folder);
 }
 
@@ -140,25 +142,41 @@ static uint32_t intern_unit(struct level *level, enum scope scope, const struct 
     return at;
 }
 
+static size_t level_bytes(const struct folder *folder, const struct level *level,
+                          const struct layout *layout)
+{
+    size_t bytes = 2 * level->units.count * sizeof(struct unit);
+    for (size_t i = 0; i < folder->request.metric_count; i++)
+        if (level->tallies[i])
+            bytes += tally_bytes(level->tallies[i], layout, level->units.count);
+    return bytes;
+}
+
+/* All units are known before any tally grows, so that too many are refused at little cost. */
 static int plan(struct folder *folder, const struct layout *layout, struct error *err)
 {
-    uint32_t *unit_of_leaf = xcalloc(layout->leaves.count, sizeof *unit_of_leaf);
-    const size_t most = (size_t)LIMIT_FOLD_MIB << 20;
+    const size_t leaves = layout->leaves.count;
+    uint32_t *unit_of_leaf = xcalloc(SCOPE_COUNT * leaves, sizeof *unit_of_leaf);
     size_t bytes = 0;
     for (enum scope scope = 0; scope < SCOPE_COUNT; scope++) {
         struct level *level = &folder->levels[scope];
-        for (size_t i = 0; wants(folder, scope) && i < layout->leaves.count; i++)
-            unit_of_leaf[i] = intern_unit(level, scope, &layout->leaves.at[i]);
-        bytes += 2 * level->units.count * sizeof(struct unit);
-        for (size_t i = 0; i < folder->request.metric_count && bytes <= most; i++)
+        for (size_t i = 0; wants(folder, scope) && i < leaves; i++)
+            unit_of_leaf[scope * leaves + i] = intern_unit(level, scope, &layout->leaves.at[i]);
+        bytes += level_bytes(folder, level, layout);
+    }
+    const bool fits = bytes <= (size_t)LIMIT_FOLD_MIB << 20;
+    for (enum scope scope = 0; fits && scope < SCOPE_COUNT; scope++) {
+        const struct level *level = &folder->levels[scope];
+        for (size_t i = 0; i < folder->request.metric_count; i++)
             if (level->tallies[i])
-                bytes += tally_plan(level->tallies[i], layout, unit_of_leaf, level->units.count);
+                tally_plan(level->tallies[i], layout, unit_of_leaf + scope * leaves,
+                           level->units.count);
     }
     free(unit_of_leaf);
     array_reserve(folder->amounts, layout->cells.count);
     folder->planned = layout->version;
     folder->plans++;
-    if (bytes > most)
+    if (!fits)
         return error_set(err,
                          "its units and metrics need more than the limit of %d MiB; ask for "
                          "fewer with --by, --metrics or --every",
@@ -245,6 +263,7 @@ static int emit_level(struct folder *folder, enum scope scope, struct error *err
             const struct amount amount = tally_result(level->tallies[*i], unit->position);
             folder->values[*i] = amount.value;
             folder->coverages[*i] = amount.coverage;
+            folder->seconds[*i] = tally_seconds(level->tallies[*i], unit->position);
         }
         folder->row.scope = scope;
         folder->row.id = unit->id;

@@ -18,6 +18,7 @@ struct row {
     const struct place *place;
     const double *values;    /* One for each metric of the request; NaN if missing. */
     const double *coverages; /* 0 if missing, NaN if the file does not say. */
+    const double *seconds;   /* The wall time that each value is of, if it has one. */
 };
 
 struct fold_request {

@@ -8,6 +8,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+bool input_is_stream(const struct input *input)
+{
+    return input->fd >= 0 && lseek(input->fd, 0, SEEK_CUR) < 0;
+}
+
 static int copy_stream(struct input *input, struct error *err)
 {
     FILE *copy = tmpfile();

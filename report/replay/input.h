@@ -9,6 +9,9 @@ struct input {
     int fd;           /* Of a stream or its copy; -1 if `path` is to be opened. */
 };
 
+/* Whether it can only be read once, as it comes. */
+bool input_is_stream(const struct input *);
+
 struct inputs {
     ARRAY(struct input) list;
     struct arena arena;

@@ -27,6 +27,7 @@ struct replay {
     struct timeline *timeline;
     const struct moment *moment;
     bool has_sample; /* The timeline stands at one that is in the window. */
+    bool live;
     const char *cpu_id;
 
     struct layout layout;
@@ -187,6 +188,7 @@ struct replay *replay_open(const struct replay_request *request, struct error *e
     recording->input = request->input;
     recording->name = request->input->name;
     r->observer = request->observer;
+    r->live = request->follow || input_is_stream(request->input);
     const char *from = request->from ? request->from : arguments_get(request->arguments, "from");
     const char *to = request->to ? request->to : arguments_get(request->arguments, "to");
     if (window_resolve(&recording->window, from, to, request->input, err) < 0 ||
@@ -308,10 +310,9 @@ static int take_sample(struct replay *r, struct error *err)
         if (r->moment->progress > 0)
             progress("replaying", r->moment->progress);
     }
-    /* A live reader should not wait for the next sample to see a window that is clearly over. The
-     * next interval may be short, so only one that has all but reached its end is closed here. */
-    return end_windows_before(
-        r, interval.time_ns + MIN(recording->interval_ns, reading->elapsed_ns) / 8, err);
+    /* A live reader should not wait for the next sample to see a window that has all but ended. */
+    const int64_t slack_ns = MIN(recording->interval_ns, reading->elapsed_ns) / 8;
+    return r->live ? end_windows_before(r, interval.time_ns + slack_ns, err) : 0;
 }
 
 static void add_notices(struct replay *r)

@@ -3,10 +3,10 @@
 #include <math.h>
 #include <string.h>
 
-/* A unit's stretch of sums. The formula's inputs start at SUM_INPUTS. */
+/* A unit's stretch of sums: these, the formula's inputs, then each operand's covered time. All are
+ * plain sums, so that where the spans end makes no difference. */
 enum {
     SUM_WANTED,
-    SUM_COVERED,
     SUM_SERIAL, /* The last span that added to the seconds. */
     SUM_INPUTS,
 };
@@ -15,7 +15,7 @@ struct tally *tally_create(struct binding *binding, const struct feeds *feeds)
 {
     struct tally *tally = xcalloc(1, sizeof *tally);
     tally->binding = binding;
-    tally->stride = SUM_INPUTS + INPUT_FIRST_OPERAND + 2 * binding->operands.count;
+    tally->stride = SUM_INPUTS + INPUT_FIRST_OPERAND + 3 * binding->operands.count;
     for (size_t i = 0; i < binding->operands.count; i++)
         tally->folds[i] = feeds->list.at[binding->operands.at[i].feed].fold;
     return tally;
@@ -62,10 +62,26 @@ static void make_sites(struct tally *tally, const struct keyed_entry *keyed, siz
         array_last(tally->sites).complete = operands == tally->binding->operands.count;
         array_push(tally->entries, keyed[i].entry);
     }
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && keyed[end].site == keyed[first].site &&
+               keyed[end].entry.operand == keyed[first].entry.operand)
+            end++;
+        for (size_t i = first; i < end; i++)
+            tally->entries.at[i].siblings = (uint32_t)(end - first);
+    }
 }
 
-size_t tally_plan(struct tally *tally, const struct layout *layout, const uint32_t *unit_of_leaf,
-                  size_t units)
+size_t tally_bytes(const struct tally *tally, const struct layout *layout, size_t units)
+{
+    size_t cells = 0;
+    array_each (operand, tally->binding->operands)
+        cells += layout->of_feed.at[operand->feed].count;
+    return units * tally->stride * sizeof(double) +
+           cells * (sizeof(struct site) + sizeof(struct entry));
+}
+
+void tally_plan(struct tally *tally, const struct layout *layout, const uint32_t *unit_of_leaf,
+                size_t units)
 {
     const struct binding *binding = tally->binding;
     ARRAY(struct keyed_entry) keyed = { 0 };
@@ -92,32 +108,29 @@ size_t tally_plan(struct tally *tally, const struct layout *layout, const uint32
     if (size > tally->sums.count)
         memset(tally->sums.at + tally->sums.count, 0, (size - tally->sums.count) * sizeof(double));
     tally->sums.count = size;
-    return size * sizeof(double) + tally->sites.count * sizeof(struct site) +
-           tally->entries.count * sizeof(struct entry);
 }
 
-/* That of the least covered operand; negative if the site does not count, NaN if unknown. */
-static double site_coverage(const struct tally *tally, const struct site *site,
-                            const struct amount *amounts)
+static bool is_measured(const struct amount *amount)
 {
-    double least = 1;
-    const struct entry *entry = tally->entries.at + site->first, *end = entry + site->count;
-    while (entry < end) {
-        const uint32_t operand = entry->operand;
-        double sum = 0;
-        unsigned cells = 0, missing = 0;
-        for (; entry < end && entry->operand == operand; entry++, cells++)
-            if (amounts[entry->cell].coverage < 0)
-                missing++;
-            else
-                sum += amounts[entry->cell].coverage;
-        if (missing && (missing == cells || tally->binding->operands.at[operand].summed))
-            return -1;
-        const double mean = cells == 1 ? sum : sum / cells;
-        if (isnan(mean) || mean < least)
-            least = mean;
+    return !(amount->coverage < 0);
+}
+
+/* A rate can do without some of a site's cells, as long as one is left. A sum cannot. */
+static bool site_counts(const struct tally *tally, const struct site *site,
+                        const struct amount *amounts)
+{
+    const struct entry *entries = tally->entries.at + site->first;
+    bool some = false;
+    for (uint32_t i = 0; i < site->count; i++) {
+        const bool measured = is_measured(&amounts[entries[i].cell]);
+        const bool last = i + 1 == site->count || entries[i + 1].operand != entries[i].operand;
+        some |= measured;
+        if (!measured &&
+            ((last && !some) || tally->binding->operands.at[entries[i].operand].summed))
+            return false;
+        some &= !last;
     }
-    return least;
+    return site->complete;
 }
 
 static void add_amount(double *operand, enum fold fold, double value, double seconds)
@@ -131,22 +144,25 @@ static void add_amount(double *operand, enum fold fold, double value, double sec
 
 void tally_add(struct tally *tally, const struct amount *amounts, double seconds, double serial)
 {
+    const size_t operands = tally->binding->operands.count;
     array_each (site, tally->sites) {
         double *sums = tally->sums.at + site->unit * tally->stride, *inputs = sums + SUM_INPUTS;
+        double *covered = sums + tally->stride - operands;
         sums[SUM_WANTED] += seconds;
-        const double coverage =
-            amounts && site->complete ? site_coverage(tally, site, amounts) : -1;
-        if (coverage < 0)
+        if (!amounts || !site_counts(tally, site, amounts))
             continue;
-        sums[SUM_COVERED] += coverage * seconds;
         if (sums[SUM_SERIAL] != serial)
             inputs[INPUT_SECONDS] += seconds;
         sums[SUM_SERIAL] = serial;
         const struct entry *entries = tally->entries.at + site->first;
-        for (const struct entry *entry = entries; entry < entries + site->count; entry++)
-            if (!(amounts[entry->cell].coverage < 0))
-                add_amount(inputs + INPUT_FIRST_OPERAND + 2 * (size_t)entry->operand,
-                           tally->folds[entry->operand], amounts[entry->cell].value, seconds);
+        for (const struct entry *entry = entries; entry < entries + site->count; entry++) {
+            const struct amount *amount = &amounts[entry->cell];
+            if (!is_measured(amount))
+                continue;
+            add_amount(inputs + INPUT_FIRST_OPERAND + 2 * (size_t)entry->operand,
+                       tally->folds[entry->operand], amount->value, seconds);
+            covered[entry->operand] += amount->coverage * seconds / entry->siblings;
+        }
     }
 }
 
@@ -156,10 +172,21 @@ struct amount tally_result(const struct tally *tally, size_t unit)
     if (sums[SUM_SERIAL] == 0)
         return (struct amount){ NAN, 0 };
     const struct binding *binding = tally->binding;
+    double least = sums[SUM_WANTED];
+    for (size_t i = tally->stride - binding->operands.count; i < tally->stride; i++)
+        if (isnan(sums[i]) || sums[i] < least)
+            least = sums[i];
+    /* Rounding must not make a whole look partial. */
+    const double coverage = least / sums[SUM_WANTED];
     return (struct amount){
         formula_evaluate(binding->steps.at, binding->steps.count, sums + SUM_INPUTS),
-        sums[SUM_COVERED] / sums[SUM_WANTED],
+        coverage > 1 - 1e-9 ? 1 : coverage,
     };
+}
+
+double tally_seconds(const struct tally *tally, size_t unit)
+{
+    return tally->sums.at[unit * tally->stride + SUM_INPUTS + INPUT_SECONDS];
 }
 
 void tally_clear(struct tally *tally)

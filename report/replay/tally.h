@@ -18,6 +18,7 @@ struct site {
 
 struct entry {
     uint32_t operand, cell;
+    uint32_t siblings; /* How many cells the operand has in this site. */
 };
 
 struct tally {
@@ -33,12 +34,14 @@ struct tally {
 struct tally *tally_create(struct binding *, const struct feeds *);
 void tally_destroy(struct tally *); /* Accepts NULL. */
 
-/* `unit_of_leaf` tells which of `units` each leaf adds to, or NO_UNIT. Sums are kept. Returns how
- * many bytes the tally now takes. */
-size_t tally_plan(struct tally *, const struct layout *, const uint32_t *unit_of_leaf,
-                  size_t units);
+/* The most that such a plan would take. */
+size_t tally_bytes(const struct tally *, const struct layout *, size_t units);
+/* `unit_of_leaf` tells which of `units` each leaf adds to, or NO_UNIT. Sums are kept. */
+void tally_plan(struct tally *, const struct layout *, const uint32_t *unit_of_leaf, size_t units);
 /* With no amounts, the span is a gap. `serial` is above 0, and differs from the last call's. */
 void tally_add(struct tally *, const struct amount *amounts, double seconds, double serial);
 /* The value is NaN if nothing was measured. */
 struct amount tally_result(const struct tally *, size_t unit);
+/* The wall time in which anything was measured. */
+double tally_seconds(const struct tally *, size_t unit);
 void tally_clear(struct tally *);

@@ -7,12 +7,11 @@
 #include <ctype.h>
 #include <sqlite3.h>
 #include <string.h>
-#include <unistd.h>
 
 /* Reads the first segment's header only, or else the last segment. */
 static int survey(const struct input *input, bool to_end, struct moment *found, struct error *err)
 {
-    if (input->fd >= 0 && lseek(input->fd, 0, SEEK_CUR) < 0)
+    if (input_is_stream(input))
         return error_usage(err, "in a live stream, --from and --to can only count from the start");
     struct catalog catalog = { 0 };
     struct timeline *timeline = timeline_open(input, &catalog, false, err);

@@ -37,6 +37,7 @@ void sheet_add(struct sheet *sheet, const struct row *row)
     copy.place = arena_copy(&sheet->arena, row->place, sizeof *row->place);
     copy.values = arena_copy(&sheet->arena, row->values, count * sizeof(double));
     copy.coverages = arena_copy(&sheet->arena, row->coverages, count * sizeof(double));
+    copy.seconds = NULL;
     array_push(sheet->rows, (struct held_row){ copy, false });
     for (size_t i = 0; i < count; i++)
         sheet->columns[i].seen |= !isnan(row->values[i]);

@@ -98,6 +98,7 @@ class Tape:
 
     def profile(self, text, name="own.profile"):
         self.put("text", 2, name, text)
+        self.lines.insert(self.first_file, self.lines.pop())  # As the recorder does, before samples.
 
     def event(self, text, scope="cpu", kind="scaled", mode=None, scale=None, unit=None):
         pmu, body = text.split("/")[:2] if "/" in text else ("", text.split(":")[0])

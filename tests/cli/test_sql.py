@@ -1,0 +1,175 @@
+"""The SQL contract: `sql`, `db` and `show` agree, and stock tools read the database."""
+
+import json
+import os
+import resource
+import sqlite3
+import statistics
+
+from support.harness import BIN, TestCase, needs_tool, report, run, scalar, show, sql
+
+CONTRACT = {
+    "recordings": "name started_utc duration_s cpu_model kernel",
+    "cpus": "cpu core die socket node kind",
+    "counts": "time_ns elapsed_ns event pmu scope id cpu tid raw value unit coverage",
+    "metrics": "time_ns scope id metric value coverage",
+    "cpu_metrics": "time_ns cpu ipc cpu_utilization",
+    "core_metrics": "time_ns core ipc cpu_utilization",
+    "socket_metrics": "time_ns socket ipc cpu_utilization",
+    "system_metrics": "time_ns ipc cpu_utilization",
+    "notices": "time_ns subject cause remedy",
+}
+
+
+def rounded(rows):
+    """Totals are added in another order when intervals are reported too."""
+    return [{k: f"{v:.9g}" if isinstance(v, (int, float)) and k in ("value", "coverage") else v
+             for k, v in row.items()} for row in rows]
+
+
+class Case(TestCase):
+    def setUp(self):
+        super().setUp()
+        self.path = self.tmp / "run.pmut"
+        run(BIN / "generate-recording", "-o", self.path, "--samples", 5, "--threads", 3)
+
+    def database(self, *arguments):
+        report("db", self.path, *arguments, "-o", self.tmp / "run.db")
+        db = sqlite3.connect(self.tmp / "run.db")
+        self.addCleanup(db.close)
+        db.row_factory = lambda cursor, row: dict(zip([c[0] for c in cursor.description], row))
+        return db
+
+
+class Agreement(Case):
+    def test_db_and_sql_give_the_same_rows(self):
+        db = self.database()
+        names = [row["name"] for row in db.execute(
+            "select name from sqlite_master where type <> 'index' and name not like 'stored%'")]
+        self.assertLessEqual(set(CONTRACT), set(names))
+        for name in names:
+            with self.subTest(name):
+                query = f"select * from {name}"
+                self.assertEqual(rounded(sql(self.path, query)), rounded(db.execute(query)))
+                self.assertEqual(scalar(self.path, f"select count(*) from {name}"),
+                                 len(db.execute(query).fetchall()))
+        for name, columns in CONTRACT.items():
+            db.execute(f"select recording, {columns.replace(' ', ', ')} from {name}")
+
+    def test_a_query_that_reads_little_gets_the_same_answer(self):
+        db = self.database()
+        for query in (
+            "select cpu, max(ipc) from cpu_metrics group by cpu",
+            "with t as (select IPC from CPU_METRICS where ghz > 0) select sum(ipc) from t",
+            "select count(*) from cpu_metrics a join cpu_metrics b using (ipc)",
+            "select count(*) from (select cpu, cycles from cpu_metrics) natural join cpu_metrics",
+            "select count(*) from socket_metrics where exists (select 1 from counts)",
+            "with measured as (select * from totals) select count(*) from measured",
+            "select metric, sum(value) from metrics where scope = 'core' group by 1",
+        ):
+            with self.subTest(query):
+                self.assertEqual(sql(self.path, query), db.execute(query).fetchall())
+
+    def test_show_agrees_with_the_wide_the_long_and_the_totals(self):
+        db = self.database()
+        shown = show(self.path, "--every", "1s", "--by", "cpu", "--coverage")
+        wide = db.execute("select * from cpu_metrics").fetchall()
+        long = db.execute("select * from metrics where scope = 'cpu' and metric = 'ipc'").fetchall()
+        self.assertEqual(len(shown), 8 * 5)
+        self.assertEqual([(r["time_ns"], r["id"], r["ipc"]) for r in shown],
+                         [(r["time_ns"], r["cpu"], r["ipc"]) for r in wide])
+        self.assertEqual([(r["ipc"], r["ipc_coverage"]) for r in shown],
+                         [(r["value"], r["coverage"]) for r in long])
+        (total,) = db.execute("select value from totals where scope = 'socket' and id = 1 "
+                              "and metric = 'cycles'")
+        (counted,) = db.execute("select sum(value) as n from counts join cpus using (cpu) "
+                                "where event = 'cycles' and socket = 1")
+        self.assertClose(show(self.path, "--by", "socket")[1]["cycles"], total["value"], 1e-12)
+        self.assertClose(total["value"], counted["n"], 1e-12)
+
+    @needs_tool("sqlite3")
+    def test_the_stock_shell_reads_everything(self):
+        self.database().close()
+        shell = "sqlite3", "-bail", self.tmp / "run.db"
+        for name in run(*shell, ".tables").stdout.split():
+            run(*shell, f"select * from {name}")
+        rows = json.loads(run(*shell, "-json", "select sum(raw) as n from counts").stdout)
+        self.assertEqual(rows[0]["n"], scalar(self.path, "select sum(raw) from counts"))
+        self.assertEqual(run(*shell, "pragma integrity_check").stdout, "ok\n")
+
+    def test_a_users_metric_is_a_column_and_its_formula_is_in_no_view(self):
+        (self.tmp / "own").write_text("metric mine = 12345 * ipc")
+        db = self.database("-P", self.tmp / "own")
+        row = db.execute("select mine, ipc from cpu_metrics").fetchone()
+        self.assertClose(row["mine"], 12345 * row["ipc"])
+        self.assertFalse(db.execute("select 1 from sqlite_master where sql like '%12345%'").fetchall())
+
+
+class Queries(Case):
+    def test_aggregates(self):
+        values = [row["ipc"] for row in sql(self.path, "select ipc from cpu_metrics")]
+        (row,) = sql(self.path, "select stddev(ipc) as s, median(ipc) as m, percentile(ipc, 90) as p,"
+                                " stddev(null) as none from cpu_metrics")
+        self.assertClose(row["s"], statistics.stdev(values))
+        self.assertClose(row["m"], statistics.median(values))
+        self.assertClose(row["p"], statistics.quantiles(values, n=10, method="inclusive")[8])
+        self.assertIsNone(row["none"])
+        query = "select percentile(ipc, 101) from cpu_metrics"
+        self.assertIn("0 to 100", report("sql", self.path, query, status=1).stderr)
+
+    def test_a_query_from_a_file_or_standard_input(self):
+        query = "\ufeff-- CPUs\r\nselect count(*) as n\r\nfrom cpus;\r\n\r\n"
+        (self.tmp / "q.sql").write_text(query)
+        for source, options in ((["-f", self.tmp / "q.sql"], {}), (["-"], {"input": query})):
+            done = report("sql", self.path, *source, "--format", "csv", **options)
+            self.assertEqual(done.stdout, "n\n8\n")
+
+    def test_the_schema_listing_describes_every_public_column(self):
+        listed = json.loads(report("sql", "--schema", "--format", "json").stdout)
+        described = {(row["table"], row["column"]) for row in listed if row["about"]}
+        db = self.database()
+        for table in {table for table, _ in described}:
+            real = table.replace("SCOPE", "thread")
+            columns = {row["name"] for row in db.execute(f"pragma table_info({real})")}
+            columns = {"SCOPE" if column == "thread" else column for column in columns}
+            self.assertEqual(columns - {"recording"},
+                             {c for t, c in described if t == table} - {None, "recording"}, table)
+
+    def test_mistakes_get_the_nearest_name(self):
+        for query, words in (
+            ("select ipcc from cpu_metrics", "did you mean 'ipc'"),
+            ("select * from cpu_metric", "did you mean 'cpu_metrics'"),
+            ("select 1; select 2", "one statement"),
+            ("delete from cpus", "only read"),
+            ("selec 1", "syntax error"),
+            ("  ", "empty"),
+        ):
+            self.assertIn(words, report("sql", self.path, query, status=2).stderr)
+
+
+class Output(Case):
+    def test_a_failure_leaves_no_database_and_harms_no_file(self):
+        out = self.tmp / "out.db"
+        (self.tmp / "bad").write_text("text")
+        report("db", self.path, self.tmp / "bad", "-o", out, status=1)
+
+        def small_files():
+            resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+
+        report("db", self.path, "-o", out, status=1, preexec_fn=small_files)
+        self.assertEqual(sorted(os.listdir(self.tmp)), ["bad", "run.pmut"])
+
+        out.write_text("precious")
+        self.assertIn("--force", report("db", self.path, "-o", out, status=1).stderr)
+        report("db", self.tmp / "bad", "-o", out, "--force", status=1)
+        self.assertEqual(out.read_text(), "precious")
+        report("db", self.path, "-o", self.path, "--force", status=1)
+        report("verify", self.path)
+
+    def test_a_link_is_replaced_and_not_followed(self):
+        out, target = self.tmp / "out.db", self.tmp / "target"
+        target.write_text("precious")
+        out.symlink_to(target)
+        report("db", self.path, "-o", out, "--force")
+        self.assertEqual(target.read_text(), "precious")
+        self.assertEqual(out.stat().st_mode & 0o777, 0o600)
