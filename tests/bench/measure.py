@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 from dataclasses import dataclass
 
 from support.harness import BIN
@@ -52,6 +53,12 @@ class Bench:
         self.runs = 5 if scale == 1 else 2 if scale >= 0.1 else 1
         self.failures = 0
         inputs.mkdir(parents=True, exist_ok=True)
+
+    def failed(self, failure):
+        """Notes a failure that leaves the other figures standing, and gives its table cell."""
+        print(f"Failed: {failure}", file=sys.stderr)
+        self.failures += 1
+        return "FAILED"
 
     def scaled(self, number, least=2):
         return max(least, round(number * self.scale))

@@ -77,7 +77,7 @@ def large_cell(bench, line, options, axis):
 
 
 def every_command(bench):
-    rows, small, failures = [], [], []
+    rows, small = [], []
     for line in command_lines():
         row = [" ".join(word for word in line if word != "FILE")]
         try:
@@ -86,14 +86,11 @@ def every_command(bench):
             for options, axis in shapes(bench).values():
                 row.append(large_cell(bench, line, options, axis))
         except Failed as failure:
-            row.append("FAILED")
-            failures.append(f"Failed: {failure}")
+            row.append(bench.failed(failure))
         rows.append(row)
-    bench.failures += len(failures)
     return "\n\n".join([
         table(["Command", "8 CPUs, 10 s", *shapes(bench)], rows),
         "The small input shows wall time. The others show CPU time, peak memory, and that time "
         f"over the time for a quarter of the input: {GROWTH}x is linear.",
         "The slowest on the small input, "
-        f"{at_most(max(small, default=None), SMALL_LIMIT_MS, 'ms')}.",
-        *failures])
+        f"{at_most(max(small, default=None), SMALL_LIMIT_MS, 'ms')}."])

@@ -111,8 +111,12 @@ def day(bench):
     out = bench.fresh("minute.pmut")
     for command, *rest in (["show"], ["sql", "select cpu, max(ipc) from cpu_metrics group by cpu"],
                            ["cut", "-o", out]):
-        usage = bench.usage(REPORT, command, recording, *rest, "--from", f"{start}s",
-                            "--to", f"{start + 60}s", creates=out)
-        rows.append([f"One minute of it, by {command}", figure(usage.cpu * 1000, "ms"), "",
-                     at_most(100 * usage.cpu / whole.cpu, 2, "%")])
+        what = f"One minute of it, by {command}"
+        try:
+            usage = bench.usage(REPORT, command, recording, *rest, "--from", f"{start}s",
+                                "--to", f"{start + 60}s", creates=out)
+            rows.append([what, figure(usage.cpu * 1000, "ms"), "",
+                         at_most(100 * usage.cpu / whole.cpu, 2, "%")])
+        except Failed as failure:
+            rows.append([what, bench.failed(failure)])
     return comparison(rows)
