@@ -26,6 +26,7 @@ struct decoder {
     struct prefix_byte prefix_bytes[256];
     struct fields fields;
     struct buffer input, excesses;
+    ARRAY(size_t) excepted; /* Series whose entry in `bases` includes an exception for now. */
 };
 
 static struct prefix_byte split_byte(unsigned byte)
@@ -63,6 +64,7 @@ void decoder_destroy(struct decoder *d)
         return;
     buffer_free(&d->input);
     buffer_free(&d->excesses);
+    array_free(d->excepted);
     free(d);
 }
 
@@ -89,7 +91,6 @@ static bool adopt(struct codec *c, size_t series, struct rule rule, size_t like,
         return false;
     series_set_rule(c, series, &rule);
     c->scales[series] = (uint16_t)(width << SCALE_SHIFT);
-    present_values(c)[series] = rule.base;
     return true;
 }
 
@@ -99,7 +100,8 @@ static bool read_statement(struct codec *c, size_t series, size_t *distance, str
     while (kind < STATEMENT_LIKE_AT && !bits_get(in, 1))
         kind++;
     if (kind == STATEMENT_EXCEPTION) {
-        present_values(c)[series] = c->bases[series] + unzigzag(bits_get_large(in));
+        c->bases[series] += unzigzag(bits_get_large(in));
+        array_push(c->decoder->excepted, series);
         return !c->rules[series].coded;
     }
     if (kind == STATEMENT_RULE)
@@ -176,14 +178,13 @@ static unsigned find_fields(const uint8_t *restrict excesses, uint16_t *restrict
 struct block {
     const struct fields *tables;
     const uint8_t *data, *fields;
-    const uint64_t *cells;
+    const uint64_t *cells, *bases;
     const struct step *steps;
     const struct rule *rules;
     uint64_t *values;
 };
 
-/* The value holds its base and any exception, and gains its residual and the rest of its
- * prediction. Returns the position after the residual. */
+/* Returns the position after its residual. */
 static inline size_t finish_series(const struct block *block, size_t i, size_t at, bool wide)
 {
     const struct fields *t = block->tables;
@@ -191,7 +192,7 @@ static inline size_t finish_series(const struct block *block, size_t i, size_t a
     uint64_t bits = load_little_endian(block->data + at / 8) >> at % 8;
     if (wide)
         bits |= (uint64_t)block->data[at / 8 + 8] << 1 << (63 - at % 8);
-    uint64_t value = block->values[i];
+    uint64_t value = block->bases[i];
     value += (((bits & t->mask[field]) ^ t->sign[field]) - t->sign[field]) ^ t->flip[field];
 
     const struct step *step = &block->steps[i];
@@ -215,33 +216,53 @@ static size_t finish_block(const struct block *block, uint64_t active, bool wide
             at = finish_series(block, i, at, false);
         return at;
     }
+    memcpy(block->values, block->bases, BLOCK * sizeof *block->values);
     for (; active; active &= active - 1)
         at = finish_series(block, (unsigned)__builtin_ctzll(active), at, true);
     return at;
 }
 
-/* It may read a block's worth past the end of `in`, where the caller has left room. */
-static bool read_values(struct codec *c, struct bit_reader *in, const uint8_t *packed)
+/* It may read a block's worth past the end of `in`, where the caller has left room. Returns the
+ * next block's excesses, or NULL for a residual that is too wide. */
+static const uint8_t *read_block(struct codec *c, size_t first, struct bit_reader *in,
+                                 const uint8_t *packed)
 {
-    for (size_t first = 0; first < c->count && in->at <= in->end; first += BLOCK) {
-        uint64_t coded = c->coded[first / BLOCK], active = coded | c->computed[first / BLOCK];
-        if (!active)
-            continue;
-        uint8_t excesses[BLOCK], fields[BLOCK];
+    uint8_t excesses[BLOCK], fields[BLOCK];
+    const struct block block = {
+        .tables = &c->decoder->fields,
+        .data = in->data,
+        .fields = fields,
+        .cells = c->cells,
+        .bases = c->bases + first,
+        .steps = c->steps + first,
+        .rules = c->rules + first,
+        .values = present_values(c) + first,
+    };
+    uint64_t coded = c->coded[first / BLOCK], active = coded | c->computed[first / BLOCK];
+    unsigned widest = 0;
+    if (active) {
         packed = spread_excesses(coded, packed, excesses);
-        unsigned widest = find_fields(excesses, c->scales + first, fields);
-        if (widest > WIDEST)
-            return false;
-        const struct block block = { &c->decoder->fields,
-                                     in->data,
-                                     fields,
-                                     c->cells,
-                                     c->steps + first,
-                                     c->rules + first,
-                                     present_values(c) + first };
-        in->at = finish_block(&block, active, widest > ONE_LOAD_BITS, in->at);
+        widest = find_fields(excesses, c->scales + first, fields);
     }
-    return in->at <= in->end;
+    if (widest > WIDEST)
+        return NULL;
+    in->at = finish_block(&block, active, widest > ONE_LOAD_BITS, in->at);
+    return packed;
+}
+
+static bool read_values(struct codec *c, struct bit_reader *in, const uint8_t *packed,
+                        uint64_t *differences)
+{
+    if (!c->count)
+        return true;
+    memcpy(previous_values(c), present_values(c), c->count * sizeof *differences);
+    for (size_t first = 0; first < c->count; first += BLOCK) {
+        packed = read_block(c, first, in, packed);
+        if (!packed || in->at > in->end)
+            return false;
+    }
+    memcpy(differences, present_values(c), c->count * sizeof *differences);
+    return true;
 }
 
 bool codec_decode_next(struct codec *c, struct cursor *in, uint64_t *differences)
@@ -250,7 +271,6 @@ bool codec_decode_next(struct codec *c, struct cursor *in, uint64_t *differences
         c->decoder = decoder_create();
     struct decoder *d = c->decoder;
     size_t size = MIN((size_t)(in->end - in->at), LONGEST_SERIES * (c->count + 1));
-    size_t bytes = c->count * sizeof *differences;
     if (size == 0)
         return false;
     /* A copy has room behind it, so that the inner loop needs no bounds check. */
@@ -259,19 +279,16 @@ bool codec_decode_next(struct codec *c, struct cursor *in, uint64_t *differences
     memset(input + size, 0, 16);
     struct bit_reader bits = { .data = input, .end = 8 * size };
 
-    if (c->count) {
-        memcpy(previous_values(c), present_values(c), bytes);
-        memcpy(present_values(c), c->bases, bytes);
-    }
     if (!read_statements(c, &bits))
         return false;
     uint8_t *excesses = buffer_reserve(&d->excesses, c->count + 8);
     if (c->coded_count && !read_prefixes(d, &bits, excesses, c->coded_count))
         return false;
-    if (!read_values(c, &bits, excesses))
+    if (!read_values(c, &bits, excesses, differences))
         return false;
-    if (c->count)
-        memcpy(differences, present_values(c), bytes);
+    array_each (series, d->excepted)
+        c->bases[*series] = c->rules[*series].base;
+    d->excepted.count = 0;
     in->at += (bits.at + 7) / 8;
     return true;
 }
