@@ -70,13 +70,12 @@ void pmu_load(struct pmus *pmus, struct host_pmu *pmu, struct sysfs *fs)
     buffer_free(&formats);
     names_free(&terms);
 
-    pmu->events = sysfs_list(fs, SYS_PMUS "/%s/events", pmu->pmu.name);
-    size_t kept = 0;
-    array_each (name, pmu->events.list)
+    struct names files = sysfs_list(fs, SYS_PMUS "/%s/events", pmu->pmu.name);
+    array_each (name, files.list)
         if (!ends_with(*name, ".scale") && !ends_with(*name, ".unit") &&
             !ends_with(*name, ".per-pkg") && !ends_with(*name, ".snapshot"))
-            pmu->events.list.at[kept++] = *name;
-    pmu->events.list.count = kept;
+            array_push(pmu->events.list, arena_text(&pmus->arena, *name));
+    names_free(&files);
 }
 
 bool pmu_event(struct pmus *pmus, const struct host_pmu *pmu, struct sysfs *fs, const char *wanted,

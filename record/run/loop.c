@@ -3,6 +3,7 @@
 
 #include "record/run/signals.h"
 
+#define LONGEST_SLEEP_NS (100 * NS_PER_MS)
 #define LEAST_DELAY_NS (100 * NS_PER_MS) /* Less is ordinary scheduling, and needs no notice. */
 
 /* Runs the timers that are due, and returns when the next one is. */
@@ -23,6 +24,14 @@ static int64_t run_timers(struct session *s, int64_t now)
 static void poll_for(struct session *s, int64_t wait_ns)
 {
     struct timespec timeout = { wait_ns / NS_PER_S, wait_ns % NS_PER_S };
+    /* With only signals to wait for, a plain sleep is cheaper. It misses one that comes just before
+     * it, so it must be short. */
+    if (s->watched.count == 1 && wait_ns <= LONGEST_SLEEP_NS && !caught.any) {
+        nanosleep(&timeout, NULL);
+        if (!caught.any)
+            return;
+        timeout = (struct timespec){ 0 };
+    }
     if (ppoll(s->watched.at, s->watched.count, &timeout, NULL) <= 0)
         return;
     for (size_t i = 0; i < s->watched.count; i++)
@@ -31,9 +40,8 @@ static void poll_for(struct session *s, int64_t wait_ns)
 }
 
 /* Polls at least once, so that a recorder which is always late still hears of a stop. */
-static int64_t wait_until(struct session *s, int64_t deadline)
+static int64_t wait_until(struct session *s, int64_t now, int64_t deadline)
 {
-    int64_t now = session_now(s);
     do {
         int64_t timer = run_timers(s, now);
         poll_for(s, MAX(MIN(timer, deadline) - now, 0));
@@ -68,10 +76,10 @@ static void notice_delay(struct session *s, int64_t late_ns, int64_t writing_ns)
 int sample_until_stopped(struct session *s, struct sampler *sampler, struct output *output,
                          struct error *err)
 {
-    int64_t writing_ns = 0;
+    int64_t now = session_now(s), writing_ns = 0;
     while (s->settings.duration_ns > 0) {
         int64_t deadline = next_deadline(s);
-        s->stop |= wait_until(s, deadline) >= s->settings.duration_ns;
+        s->stop |= wait_until(s, now, deadline) >= s->settings.duration_ns;
         if (s->stop)
             session_finish(s);
         if (sampler_sample(sampler, s))
@@ -80,10 +88,10 @@ int sample_until_stopped(struct session *s, struct sampler *sampler, struct outp
         if (s->stop)
             break;
         sampler_follow_cpus(sampler, s);
-        int64_t before = session_now(s);
         if (output_keep_up(output, s, next_deadline(s), err) < 0)
             return -1;
-        writing_ns = session_now(s) - before;
+        now = session_now(s);
+        writing_ns = now - sampler->passed_ns;
     }
     return 0;
 }

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #define CLOCK_JUMP_NS (10 * NS_PER_MS)
-#define ONLINE_PERIOD_NS (100 * NS_PER_MS)
+#define CHECK_PERIOD_NS (75 * NS_PER_MS) /* Clocks and CPUs are looked at no more often. */
 #define LEAST_SLACK_NS 200000
 
 enum {
@@ -24,7 +24,8 @@ static int64_t read_together(struct sampler *sampler, struct session *s)
             s->zero_ns = now;
         began = MAX(now - s->zero_ns, s->sampled_ns + 1);
         session_read(s, began);
-        took = session_now(s) - began;
+        sampler->passed_ns = session_now(s);
+        took = sampler->passed_ns - began;
     } while (took > 2 * sampler->usual_pass_ns + slack && --attempts);
     sampler->usual_pass_ns += (took - sampler->usual_pass_ns) / 4;
     return began;
@@ -53,7 +54,12 @@ void sampler_start(struct sampler *sampler, struct session *s)
 bool sampler_sample(struct sampler *sampler, struct session *s)
 {
     int64_t time_ns = read_together(sampler, s);
-    struct anchors now = read_anchors();
+    /* Any suspend is longer than the period, so it is still seen in its own interval. */
+    struct anchors now = sampler->anchors;
+    if (sampler->passed_ns - sampler->anchors_checked_ns >= CHECK_PERIOD_NS) {
+        now = read_anchors();
+        sampler->anchors_checked_ns = time_ns;
+    }
     int64_t asleep_ns = sampler->anchors.monotonic_ns - now.monotonic_ns;
     int64_t step_ns = now.utc_ns - sampler->anchors.utc_ns;
     bool suspended = asleep_ns > CLOCK_JUMP_NS, stepped = llabs(step_ns) > CLOCK_JUMP_NS;
@@ -111,7 +117,7 @@ static void change_cpus(struct session *s, const char *list)
 
 void sampler_follow_cpus(struct sampler *sampler, struct session *s)
 {
-    if (s->sampled_ns - sampler->online_checked_ns < ONLINE_PERIOD_NS - ONLINE_PERIOD_NS / 4)
+    if (s->sampled_ns - sampler->online_checked_ns < CHECK_PERIOD_NS)
         return;
     sampler->online_checked_ns = s->sampled_ns;
     const char *list = reread_text(sampler->online_fd, 1 << 20, &sampler->online_text);

@@ -6,7 +6,9 @@
 
 struct sampler {
     struct anchors anchors;
+    int64_t anchors_checked_ns;
     int64_t usual_pass_ns;
+    int64_t passed_ns; /* When the last pass over the counters ended. */
 
     int online_fd;
     int64_t online_checked_ns;

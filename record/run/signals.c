@@ -33,6 +33,7 @@ static void on_signal(int number, siginfo_t *info, void *context)
         caught.from_terminal = info->si_code == SI_KERNEL && number != SIGXCPU;
         alarm(PATIENCE_S);
     }
+    caught.any = 1;
     eventfd_write(wake, 1);
     errno = saved;
 }
@@ -73,6 +74,7 @@ int signals_catch(int output, struct error *err)
 void signals_drain(void)
 {
     eventfd_t count;
+    caught.any = 0;
     eventfd_read(wake, &count);
 }
 

@@ -9,6 +9,7 @@ struct caught {
     volatile sig_atomic_t stop;          /* The signal that asked us to stop, or 0. */
     volatile sig_atomic_t from_terminal; /* Then a command has had it too. */
     volatile sig_atomic_t continued;
+    volatile sig_atomic_t any; /* The descriptor is readable. */
 };
 
 extern struct caught caught;

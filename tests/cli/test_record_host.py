@@ -2,8 +2,11 @@
 
 import errno
 import re
+import shutil
+import tempfile
+from pathlib import Path
 
-from support.harness import (BIN, RECORD, needs_data, needs_root, record, run, scalar, sql, unpack)
+from support.harness import BIN, RECORD, needs_data, needs_root, record, run, scalar, sql, unpack
 from support.machine import CAP_PERFMON, CAP_SYS_ADMIN, Machine
 from support.recorder import Check, TestCase, check, codes, needs_cpus, needs_paranoid_2
 
@@ -24,8 +27,15 @@ CAS = {"cas_count_read": "event=4,umask=3", "cas_count_write": "event=4,umask=12
 
 @needs_data
 class Captures(TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.captures = Path(tempfile.mkdtemp(prefix="pmutape-"))
+        cls.addClassCleanup(shutil.rmtree, cls.captures)
+
     def capture(self, name):
-        folder = unpack(f"machines/{name}.tar.zst", self.tmp / name)
+        folder = self.captures / name
+        if not folder.exists():
+            unpack(f"machines/{name}.tar.zst", folder)
         return next(folder.glob("**/proc/cpuinfo")).parents[1]
 
     def recorded(self, name):
@@ -56,11 +66,12 @@ class Captures(TestCase):
     def test_what_broadwell_would_open(self):
         found = check("--sysroot", self.capture("broadwell-ep-with-pmus"))
         for name, expected in {
-            "instructions": (40, "cpu"), "l3_misses": (40, "cpu"),
+            "instructions": (40, "cpu"), "cycles": (40, "cpu"),
             "dram_read_bytes": (2 * 5, "channel"), "package_joules": (2, "socket"),
             "core_c6_ticks": (20, "core"), "package_c6_ticks": (2, "socket"),
         }.items():
             self.assertEqual(found.units[name], expected, name)
+        self.assertRegex(found.text, r"cpu +40 cpu +LONGEST_LAT_CACHE.MISS")
         self.assertRegex(found.text, r"uncore_qpi_0 \+1 +4 link")
         self.assertEqual(set(found.causes), {"not-captured"})
 
