@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from guest.bed.qemu import Step, boot
-from support.harness import TestCase
+from support.harness import TestCase, sql
 
 
 def in_guest(script, like=None):
@@ -50,3 +50,9 @@ class GuestCase(TestCase):
         for name, result in zip(steps, results):
             (folder / name).symlink_to(result.folder)
         cls.results = dict(zip(map(id, steps.values()), results))
+
+    def assertBlames(self, recording, *codes):
+        """The recording's notices give these causes and no other. Returns them by code."""
+        notices = sql(recording, "select * from notices")
+        self.assertEqual({notice["code"] for notice in notices}, set(codes), notices)
+        return {notice["code"]: notice for notice in notices}

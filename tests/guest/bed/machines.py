@@ -26,9 +26,9 @@ INTEL_EVENTS = {
 # Encodings are written as in `perf stat -e rNNNN`: the umask, then the event.
 INTEL_RATES = {
     0x00C0: 900 * MEGA, 0x003C: 800 * MEGA, 0x0300: 600 * MEGA, 0x00C4: 150 * MEGA,
-    0x00C5: 3 * MEGA, 0x4F2E: 4 * MEGA, 0x412E: 1 * MEGA, 0x81D0: 300 * MEGA, 0x82D0: 90 * MEGA,
+    0x00C5: 3 * MEGA, 0x4F2E: 4 * MEGA, 0x412E: 1 * MEGA, 0x81D0: 310 * MEGA, 0x82D0: 90 * MEGA,
     0x01D1: 180 * MEGA, 0x02D1: 6 * MEGA, 0x04D1: 1.2 * MEGA, 0x08D1: 12 * MEGA, 0x10D1: 3 * MEGA,
-    0x20D1: 0.7 * MEGA, 0x40D1: 5 * MEGA}
+    0x20D1: 0.7 * MEGA, 0x40D1: 5 * MEGA, 0x0324: 14 * MEGA, 0x0124: 8 * MEGA}
 TOPDOWN = {"retiring": 0.30, "bad-spec": 0.05, "fe-bound": 0.15, "be-bound": 0.50,
            "heavy-ops": 0.04, "br-mispredict": 0.03, "fetch-lat": 0.08, "mem-bound": 0.28}
 
@@ -92,10 +92,12 @@ def golden_cove(machine):
                     events={**core.events, **events})
 
 
-def clocks(core, cycles, reference):
+def clocks(core, cycles, reference, smi=False):
     """The msr PMU. APERF and MPERF tick with the core's cycles and reference cycles."""
     rates = {0: (TSC_HZ,) * len(core.units), 1: cycles, 2: reference}
     events = {"tsc": "event=0x00", "aperf": "event=0x01", "mperf": "event=0x02"}
+    if smi:
+        rates[4], events["smi"] = (0,) * len(core.units), "event=0x04"
     return free_running("msr", "clock", core.units, {"event": "config:0-63"}, rates, events)
 
 
@@ -161,8 +163,8 @@ def server(cpu, name, cores):
 
 
 def xeon(machine, core, *devices):
-    return machine.having(core, clocks(core, core.rates[0x003C], core.rates[0x0300]), *devices,
-                          *energy(machine), *temperatures(machine))
+    msr = clocks(core, core.rates[0x003C], core.rates[0x0300], smi=True)
+    return machine.having(core, msr, *devices, *energy(machine), *temperatures(machine))
 
 
 def early_cstates(machine):
@@ -204,7 +206,8 @@ def zen_core(machine):
               "ref-cycles": "event=0x120,umask=0x01"}
     lowest = {0x00C0: 900 * MEGA, 0x0076: 800 * MEGA, 0x1_0000_0120: 600 * MEGA,
               0x00C2: 150 * MEGA, 0x00C3: 3 * MEGA, 0xFF60: 20 * MEGA, 0x0964: 3 * MEGA,
-              0xF664: 6 * MEGA, 0x0129: 300 * MEGA, 0x0729: 500 * MEGA, 0xFF43: 12 * MEGA}
+              0xF664: 6 * MEGA, 0x0129: 300 * MEGA, 0x0729: 500 * MEGA, 0xFF43: 12 * MEGA,
+              0x0243: 1.2 * MEGA, 0xDC43: 0.7 * MEGA}
     formats = {**SELECTOR, "event": "config:0-7,32-35", "cmask": "config:24-31"}
     return Pmu("cpu", "core", units, formats, (Rule(0x3F),), varied("cpu", units, lowest),
                events=events)

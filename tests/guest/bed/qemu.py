@@ -12,7 +12,7 @@ from guest.bed import build
 from support.harness import run
 
 EMULATORS = {"amd64": "qemu-system-x86_64", "arm64": "qemu-system-aarch64"}
-TIMEOUT_S = 800
+TIMEOUT_S = 400
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,6 +33,9 @@ class Machine:
     @property
     def cpus(self):
         return self.sockets * self.cores * self.threads
+
+    def has(self, name):
+        return any(device.name == name for device in self.devices)
 
     def device(self, name):
         (found,) = [device for device in self.devices if device.name == name]
@@ -122,7 +125,7 @@ def command_line(machine, initramfs):
     # None of this is of use here, and each takes a noticeable part of the boot.
     skipped = ["init_kprobe_trace", "tracer_init_tracefs", "trace_eval_init", "slab_sysfs_init",
                "ftrace_check_for_weak_functions", "crypto_kdf108_init"]
-    if any(device.name == "msr" for device in machine.devices):
+    if machine.has("msr"):
         skipped.append("msr_init")  # The kernel's own PMU of that name.
     kernel += f" cryptomgr.notests init_on_alloc=0 initcall_blacklist={','.join(skipped)}"
 

@@ -1,0 +1,106 @@
+"""The machine changes in mid-recording. No row may hold a spike, or an invented value."""
+
+from guest.bed import expected
+from guest.bed.case import GuestCase, in_guest
+from support.harness import show, sql
+
+MODEL = expected.cascade_lake()
+WANTED = expected.report(MODEL)
+CPU = ("instructions", "ipc", "l3_hit_ratio", "freq")
+SOCKET = ("dram_read_bytes", "package_watts", "link_in_bytes", "package_c6")
+
+
+def while_recording(seconds, *moments, options=""):
+    """Each moment is a pause in seconds, then a command."""
+    lines = [f"pmutape-record {options} --duration {seconds} -o run.pmut &",
+             "while [ ! -s run.pmut ]; do sleep 0.05; done"]
+    lines += [f"sleep {pause}; {command}" for pause, command in moments]
+    return "\n".join([*lines, "wait $!"])
+
+
+def switch(state, *cpus):
+    return "; ".join(f"echo {state} >/sys/devices/system/cpu/cpu{cpu}/online" for cpu in cpus)
+
+
+class Changes(GuestCase):
+    def history(self, recording, scope, number, names):
+        """A letter for each second: right, missing (-), or a mixture of the two (~)."""
+        letters = ""
+        for row in show(recording, "--by", scope, "--every", "1s", "--metrics", ",".join(names)):
+            if row["id"] == number:
+                measured = {n: WANTED[scope, number][n] for n in names if row[n] is not None}
+                self.assertEqual(list(expected.mistakes(row, measured)), [])
+                letters += "-" if not measured else "r" if len(measured) == len(names) else "~"
+        return letters
+
+    def assertSane(self, recording):
+        self.assertEqual(sql(recording, "select * from metrics where value < 0 or "
+                             "metric = 'cpu_utilization' and value > 1"), [])
+        self.assertEqual(sql(recording, "select * from findings where code <> 'dead-counter' "
+                             "and kind = 'doubt'"), [])
+
+
+class Server(Changes):
+    machine = MODEL.machine
+
+    @in_guest(while_recording(7, (1.4, switch(0, 2)), (3, switch(1, 2))))
+    def test_a_cpu_goes_and_returns(self, result):
+        recording = result / "run.pmut"
+        self.assertRegex(self.history(recording, "cpu", 2, CPU), "^r+-{3,6}r+$")
+        self.assertEqual(self.history(recording, "cpu", 3, CPU), "r" * 7)
+        self.assertEqual(self.history(recording, "socket", 0, SOCKET[:3]), "r" * 7)
+        self.assertEqual(self.history(recording, "core", 1, ["core_c6"]), "r" * 7)
+        self.assertBlames(recording, "cpu-offline", "cpu-online", "owner-moved")
+        self.assertSane(recording)
+
+    @in_guest(while_recording(10, (1.4, switch(0, 4, 5, 6, 7)), (3, switch(1, 7, 6, 5, 4))))
+    def test_a_socket_goes_and_returns(self, result):
+        recording = result / "run.pmut"
+        for cpu in range(4, 8):
+            self.assertRegex(self.history(recording, "cpu", cpu, CPU), "^r+-{3,6}r+$")
+        self.assertRegex(self.history(recording, "socket", 1, SOCKET), "^r+~?-{3,6}~?rr+$")
+        self.assertRegex(self.history(recording, "core", 3, ["core_c6"]), "^r+-{3,6}r+$")
+        self.assertRegex(self.history(recording, "channel", 5, SOCKET[:1]), "^r+-{3,6}r+$")
+        self.assertEqual(self.history(recording, "socket", 0, CPU + SOCKET), "r" * 10)
+        self.assertBlames(recording, "cpu-offline", "cpu-online", "owner-moved")
+        self.assertSane(recording)
+
+    @in_guest(while_recording(4, (1.4, switch(0, 4))))
+    def test_uncore_counters_follow_their_new_owner(self, result):
+        self.assertEqual(self.history(result / "run.pmut", "socket", 1, SOCKET), "r" * 4)
+        self.assertBlames(result / "run.pmut", "cpu-offline", "owner-moved")
+
+    @in_guest(switch(0, 4, 5, 6, 7) + "\n" + while_recording(5, (1.4, switch(1, 4, 5, 6, 7))))
+    def test_a_socket_that_was_offline_at_the_start(self, result):
+        recording = result / "run.pmut"
+        self.assertRegex(self.history(recording, "cpu", 5, CPU), "^-*rr+$")
+        self.assertRegex(self.history(recording, "socket", 1, SOCKET), "^-*rr+$")
+        self.assertEqual(self.history(recording, "socket", 0, CPU + SOCKET), "r" * 5)
+
+    @in_guest(while_recording(
+        5, (1.4, "echo rate power 2 -1000000000 -1000000000 >/proc/fake_server"),
+        (1.2, f"echo {machine.device('power').rate_command(2)} >/proc/fake_server"),
+        options="-e power/energy-pkg/"))
+    def test_a_counter_that_steps_back(self, result):
+        rows = show(result / "run.pmut", "--by", "system", "--every", "1s", "--metrics",
+                    "package_watts")
+        watts = [row["package_watts"] for row in rows]
+        self.assertIn(None, watts)
+        self.assertClose(watts[-1], WANTED["system", 0]["package_watts"], 0.01)
+        self.assertBlames(result / "run.pmut", "counter-reset")
+        self.assertSane(result / "run.pmut")
+
+    @in_guest(while_recording(5, (1.4, "date -s @$(($(date +%s) + 600))"),
+                              (2, "date -s @$(($(date +%s) - 3600))")))
+    def test_the_wall_clock_steps(self, result):
+        recording = result / "run.pmut"
+        self.assertEqual(self.history(recording, "system", 0, CPU + SOCKET), "r" * 5)
+        self.assertBlames(recording, "clock-step")
+        self.assertEqual(len(sql(recording, "select * from notices")), 2)
+        self.assertClose(sql(recording, "select * from recordings")[0]["duration_s"], 5, 0.01)
+
+    @in_guest(while_recording(5, (1.4, "kill -STOP $!"), (2, "kill -CONT $!")))
+    def test_the_recorder_is_stopped(self, result):
+        self.assertRegex(self.history(result / "run.pmut", "system", 0, CPU + SOCKET), "^r{3,5}$")
+        self.assertBlames(result / "run.pmut", "recorder-stopped")
+        self.assertSane(result / "run.pmut")
