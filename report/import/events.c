@@ -73,6 +73,8 @@ static struct pmu pmu_named(const struct log_events *events, const char *name)
     const char *formats = other_formats;
     if (core)
         formats = arm || is_arm_profile(events->profile) ? arm_formats : x86_formats;
+    else if (has_word("software tool tracepoint", name))
+        formats = "";
     else if (!starts_with(name, "amd_"))
         formats = uncore_formats;
     return (struct pmu){ .name = name, .core = core, .formats = formats };
@@ -233,9 +235,12 @@ void log_event_notice(struct log_events *events, struct log_event *known, enum e
     if (writer_catalog(events->writer)->notices.count >= LIMIT_NOTICES / 2)
         return;
     struct buffer signals = { 0 };
+    /* Reports show an event that no signal uses under its own name. */
+    if (notices[which].explains_lack)
+        buffer_printf(&signals, "%s", known->event.name);
     array_each (signal, events->profile->signals)
         if (notices[which].explains_lack && may_use(signal, known->event.alias))
-            buffer_printf(&signals, "%s%s", signals.size ? " " : "", signal->name);
+            buffer_printf(&signals, " %s", signal->name);
     writer_notice(events->writer, &(struct notice){
                                       .standing = true,
                                       .code = notices[which].code,

@@ -1,6 +1,10 @@
 /* See places.h. */
 #include "report/import/places.h"
 
+enum {
+    MAX_CORE_THREADS = 8
+};
+
 /* Ids are unique in the machine. The first die's units keep perf's numbers, and the others count on
  * from there, which relies on perf printing them in order. */
 static int32_t unique_id(struct places *places, enum scope scope, const struct row_id *id,
@@ -72,7 +76,8 @@ static void find_core(struct places *places, struct site *site, struct log_event
     }
     /* Whichever way perf reads a core's counter, every thread of the core sees the same one. */
     uintptr_t key[] = { (uintptr_t)event, (uintptr_t)core, 0 };
-    while (map_intern(&places->siblings, key, sizeof key, (size_t)site->cpu) != (size_t)site->cpu)
+    while (key[2] < MAX_CORE_THREADS &&
+           map_intern(&places->siblings, key, sizeof key, (size_t)site->cpu) != (size_t)site->cpu)
         key[2]++;
     site->sibling = key[2];
     widen(places, site, SCOPE_CORE);

@@ -257,6 +257,13 @@ class Values(ImportCase):
         self.assertEqual(len(self.counts(where="value IS NULL")), 4)
         self.assertLessEqual({"not-counted", "not-supported", "impossible-count"}, self.notices())
 
+    def test_reports_give_perfs_own_cause(self):
+        self.load("<not supported>,,branch-misses,0,100.00,,\n<not supported>,,cycles,0,100.00,,\n"
+                  "5,,cs,9,100.00,,\n")
+        shown = " ".join(report("show", self.tape).stdout.split())
+        self.assertIn("ACYC: perf printed <not supported>", shown)
+        self.assertIn("branch-misses: perf printed <not supported>", shown)
+
     def test_a_repeated_event_does_not_count_twice(self):
         self.load("100,,cycles,5,50.00,,\n200,,instructions,5,50.00,,\n110,,cycles,5,50.00,,\n")
         self.assertCounts([("cycles", 100), ("instructions", 200), ("cycles#2", 110)])

@@ -5,6 +5,7 @@
 
 enum {
     ENOUGH_ROWS = 500,
+    MAX_ROW_BYTES = 4 * MAX_NAME,
     MAX_CANDIDATES = 32,
     MAX_TRIES = 8, /* Of separators, in one line. */
 };
@@ -16,6 +17,8 @@ struct candidate {
 
 enum parsed layout_parse(const struct layout *layout, struct span line, struct row *row)
 {
+    if (span_length(line) > MAX_ROW_BYTES)
+        return PARSED_NOTHING;
     switch (layout->format) {
     case FORMAT_TEXT:
         return parse_text(line, row);
