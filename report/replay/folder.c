@@ -1,9 +1,8 @@
 #include "report/replay/folder.h"
 
-#include "report/replay/tally.h"
+#include "report/replay/level.h"
 
 #include <math.h>
-#include <string.h>
 
 enum {
     LIMIT_FOLD_MIB = 1024,
@@ -14,24 +13,10 @@ const enum scope scopes_in_order[SCOPE_COUNT] = {
     SCOPE_CHANNEL, SCOPE_LINK,   SCOPE_NODE,    SCOPE_DIE,    SCOPE_SOCKET, SCOPE_SYSTEM,
 };
 
-struct unit {
-    struct place place;
-    int32_t id;
-    uint32_t position; /* In the tallies. */
-    char *name;
-};
-
-/* Everything about one scope. */
-struct level {
-    ARRAY(struct unit) units;
-    struct map positions;
-    struct tally **tallies; /* For each metric; NULL where it is not bound. */
-};
-
 struct folder {
     struct fold_request request;
-    struct level levels[SCOPE_COUNT];
-    ARRAY(enum fold) feed_folds; /* For each feed; NOT_NEEDED if no tally reads it. */
+    ARRAY(struct level) levels; /* For each scope that is wanted, in order. */
+    ARRAY(struct feed_state) feeds;
     ARRAY(struct amount) amounts;
     uint64_t planned; /* The layout's version, or 0. */
     size_t plans;     /* Since the units were last forgotten. */
@@ -43,13 +28,6 @@ struct folder {
     struct row row;
     double *values, *coverages, *seconds;
 };
-
-#define NOT_NEEDED ((enum fold)(FOLD_MAX + 1))
-
-static bool wants(const struct folder *folder, enum scope scope)
-{
-    return folder->request.scopes >> scope & 1;
-}
 
 struct folder *folder_create(const struct fold_request *request)
 {
@@ -63,28 +41,23 @@ struct folder *folder_create(const struct fold_request *request)
     folder->row.values = folder->values = xcalloc(count, sizeof(double));
     folder->row.seconds = folder->seconds = xcalloc(count, sizeof(double));
     folder->row.coverages = folder->coverages = xcalloc(count, sizeof(double));
-    for (enum scope scope = 0; scope < SCOPE_COUNT; scope++)
-        folder->levels[scope].tallies = xcalloc(count, sizeof(struct tally *));
+    for (size_t i = 0; i < SCOPE_COUNT; i++) {
+        struct level level = { .scope = scopes_in_order[i] };
+        if (!(request->scopes >> level.scope & 1))
+            continue;
+        while (level.tallies.count < count)
+            array_push(level.tallies, NULL);
+        array_push(folder->levels, level);
+    }
     return folder;
-}
-
-static void forget_units(struct level *level)
-{
-    array_each (unit, level->units)
-        free(unit->name);
-    array_free(level->units);
-    map_free(&level->positions);
 }
 
 void folder_destroy(struct folder *folder)
 {
-    for (enum scope scope = 0; scope < SCOPE_COUNT; scope++) {
-        for (size_t i = 0; i < folder->request.metric_count; i++)
-            tally_destroy(folder->levels[scope].tallies[i]);
-        free(folder->levels[scope].tallies);
-        forget_units(&folder->levels[scope]);
-    }
-    array_free(folder->feed_folds);
+    array_each (level, folder->levels)
+        level_free(level);
+    array_free(folder->levels);
+    array_free(folder->feeds);
     array_free(folder->amounts);
     free((void *)folder->request.metrics);
     free(folder->values);
@@ -95,92 +68,47 @@ void folder_destroy(struct folder *folder)
 
 void folder_bind(struct folder *folder, const struct binder *binder)
 {
-    while (folder->feed_folds.count < binder->feeds->list.count)
-        array_push(folder->feed_folds, NOT_NEEDED);
-    for (enum scope scope = 0; scope < SCOPE_COUNT; scope++)
-        for (size_t i = 0; wants(folder, scope) && i < folder->request.metric_count; i++) {
-            struct tally **tally = &folder->levels[scope].tallies[i];
+    for (size_t i = folder->feeds.count; i < binder->feeds->list.count; i++)
+        array_push(folder->feeds, (struct feed_state){ .fold = binder->feeds->list.at[i].fold });
+    array_each (level, folder->levels)
+        for (size_t i = 0; i < level->tallies.count; i++) {
             const struct metric *metric = folder->request.metrics[i];
-            struct binding *binding =
-                metric && !*tally ? binding_create(binder, metric, scope) : NULL;
+            struct binding *binding = metric && !level->tallies.at[i]
+                                          ? binding_create(binder, metric, level->scope)
+                                          : NULL;
             if (!binding)
                 continue;
-            *tally = tally_create(binding, binder->feeds);
+            level->tallies.at[i] = tally_create(binding, binder->feeds);
             array_each (operand, binding->operands)
-                folder->feed_folds.at[operand->feed] = binder->feeds->list.at[operand->feed].fold;
+                folder->feeds.at[operand->feed].needed = true;
             folder->planned = 0;
         }
 }
 
 const struct binding *folder_binding(const struct folder *folder, size_t metric, enum scope scope)
 {
-    const struct tally *tally = folder->levels[scope].tallies[metric];
-    return tally ? tally->binding : NULL;
-}
-
-static uint32_t intern_unit(struct level *level, enum scope scope, const struct leaf *leaf)
-{
-    const int32_t id = leaf->place.in[scope];
-    const bool own = leaf->scope == scope;
-    if (id == UNKNOWN || !scope_feeds(leaf->scope, scope) || (leaf->nested && !own))
-        return NO_UNIT;
-    const uint32_t at = (uint32_t)map_intern(&level->positions, &id, sizeof id, level->units.count);
-    if (at == level->units.count)
-        array_push(level->units, (struct unit){ leaf->place, id, at, NULL });
-
-    /* A unit is only in what all of its leaves are in. */
-    struct unit *unit = &level->units.at[at];
-    for (enum scope outer = 0; outer < SCOPE_COUNT; outer++)
-        if (unit->place.in[outer] != leaf->place.in[outer] || !scope_feeds(scope, outer))
-            unit->place.in[outer] = UNKNOWN;
-    /* A process goes by the name of its first thread. */
-    const bool names = own || (leaf->scope == SCOPE_THREAD && leaf->place.in[SCOPE_THREAD] == id);
-    if (names && *leaf->name && (!unit->name || strcmp(unit->name, leaf->name) != 0)) {
-        free(unit->name);
-        unit->name = xstrdup(leaf->name);
-    }
-    return at;
-}
-
-static size_t level_bytes(const struct folder *folder, const struct level *level,
-                          const struct layout *layout)
-{
-    size_t bytes = 2 * level->units.count * sizeof(struct unit);
-    for (size_t i = 0; i < folder->request.metric_count; i++)
-        if (level->tallies[i])
-            bytes += tally_bytes(level->tallies[i], layout, level->units.count);
-    return bytes;
+    array_each (level, folder->levels)
+        if (level->scope == scope && level->tallies.at[metric])
+            return level->tallies.at[metric]->binding;
+    return NULL;
 }
 
 /* All units are known before any tally grows, so that too many are refused at little cost. */
 static int plan(struct folder *folder, const struct layout *layout, struct error *err)
 {
-    const size_t leaves = layout->leaves.count;
-    uint32_t *unit_of_leaf = xcalloc(SCOPE_COUNT * leaves, sizeof *unit_of_leaf);
     size_t bytes = 0;
-    for (enum scope scope = 0; scope < SCOPE_COUNT; scope++) {
-        struct level *level = &folder->levels[scope];
-        for (size_t i = 0; wants(folder, scope) && i < leaves; i++)
-            unit_of_leaf[scope * leaves + i] = intern_unit(level, scope, &layout->leaves.at[i]);
-        bytes += level_bytes(folder, level, layout);
-    }
-    const bool fits = bytes <= (size_t)LIMIT_FOLD_MIB << 20;
-    for (enum scope scope = 0; fits && scope < SCOPE_COUNT; scope++) {
-        const struct level *level = &folder->levels[scope];
-        for (size_t i = 0; i < folder->request.metric_count; i++)
-            if (level->tallies[i])
-                tally_plan(level->tallies[i], layout, unit_of_leaf + scope * leaves,
-                           level->units.count);
-    }
-    free(unit_of_leaf);
-    array_reserve(folder->amounts, layout->cells.count);
-    folder->planned = layout->version;
-    folder->plans++;
-    if (!fits)
+    array_each (level, folder->levels)
+        bytes += level_find_units(level, layout);
+    if (bytes > (size_t)LIMIT_FOLD_MIB << 20)
         return error_set(err,
                          "its units and metrics need more than the limit of %d MiB; ask for "
                          "fewer with --by, --metrics or --every",
                          LIMIT_FOLD_MIB);
+    array_each (level, folder->levels)
+        level_plan(level, layout);
+    array_reserve(folder->amounts, layout->cells.count);
+    folder->planned = layout->version;
+    folder->plans++;
     return 0;
 }
 
@@ -211,68 +139,51 @@ int folder_add(struct folder *folder, const struct layout *layout, const struct 
         return 0;
     /* Units that have gone get no row in a later window, and take no memory. */
     if (folder->fresh && (folder->plans > 1 || folder->planned != layout->version)) {
-        for (enum scope scope = 0; scope < SCOPE_COUNT; scope++)
-            forget_units(&folder->levels[scope]);
+        array_each (level, folder->levels)
+            level_forget_units(level);
         folder->planned = folder->plans = 0;
     }
     folder->fresh = false;
     if (folder->planned != layout->version && plan(folder, layout, err) < 0)
         return -1;
-    for (size_t feed = 0; meter && feed < folder->feed_folds.count; feed++)
-        if (folder->feed_folds.at[feed] != NOT_NEEDED)
-            meter_total(meter, layout, feed, folder->feed_folds.at[feed], folder->amounts.at);
-    folder->serial++;
-    for (enum scope scope = 0; scope < SCOPE_COUNT; scope++)
-        for (size_t i = 0; wants(folder, scope) && i < folder->request.metric_count; i++)
-            if (folder->levels[scope].tallies[i])
-                tally_add(folder->levels[scope].tallies[i], meter ? folder->amounts.at : NULL,
-                          (double)elapsed_ns / 1e9, folder->serial);
+    for (size_t i = 0; meter && i < folder->feeds.count; i++) {
+        struct feed_state *feed = &folder->feeds.at[i];
+        feed->whole = feed->needed && meter_total(meter, layout, i, feed->fold, folder->amounts.at);
+    }
+    const struct span span = { layout, meter ? folder->amounts.at : NULL, folder->feeds.at,
+                               (double)elapsed_ns / 1e9, ++folder->serial };
+    array_each (level, folder->levels)
+        level_add(level, &span);
     return 0;
 }
 
-static int compare_units(const void *left, const void *right)
+static int emit_level(struct folder *folder, const struct level *level, struct error *err)
 {
-    const struct unit *a = *(const struct unit *const *)left,
-                      *b = *(const struct unit *const *)right;
-    return (a->id > b->id) - (a->id < b->id);
-}
-
-static int emit_level(struct folder *folder, enum scope scope, struct error *err)
-{
-    const struct level *level = &folder->levels[scope];
     ARRAY(size_t) bound = { 0 };
-    for (size_t i = 0; i < folder->request.metric_count; i++) {
+    for (size_t i = 0; i < level->tallies.count; i++) {
         folder->values[i] = NAN;
-        folder->coverages[i] = 0;
-        if (level->tallies[i])
+        folder->coverages[i] = folder->seconds[i] = 0;
+        if (level->tallies.at[i])
             array_push(bound, i);
     }
-    const struct unit **order = xcalloc(level->units.count, sizeof(struct unit *));
-    bool sorted = true;
-    for (size_t i = 0; i < level->units.count; i++) {
-        order[i] = &level->units.at[i];
-        sorted &= !i || order[i - 1]->id < order[i]->id;
-    }
-    if (!sorted)
-        qsort(order, level->units.count, sizeof(struct unit *), compare_units);
-
+    size_t *order = level_order(level);
     int result = 0;
     for (size_t at = 0; result == 0 && at < level->units.count; at++) {
-        const struct unit *unit = order[at];
         array_each (i, bound) {
-            const struct amount amount = tally_result(level->tallies[*i], unit->position);
+            const struct amount amount =
+                tally_result(level->tallies.at[*i], order[at], &folder->seconds[*i]);
             folder->values[*i] = amount.value;
             folder->coverages[*i] = amount.coverage;
-            folder->seconds[*i] = tally_seconds(level->tallies[*i], unit->position);
         }
-        folder->row.scope = scope;
+        const struct unit *unit = &level->units.at[order[at]];
+        folder->row.scope = level->scope;
         folder->row.id = unit->id;
         folder->row.name = unit->name ? unit->name : "";
         folder->row.place = &unit->place;
         result = folder->request.on_row(folder->request.context, &folder->row, err);
     }
     array_each (i, bound)
-        tally_clear(level->tallies[*i]);
+        tally_clear(level->tallies.at[*i]);
     array_free(bound);
     free(order);
     return result;
@@ -282,8 +193,8 @@ int folder_end_window(struct folder *folder, struct error *err)
 {
     if (!folder->open)
         return 0;
-    for (size_t i = 0; i < SCOPE_COUNT; i++)
-        if (wants(folder, scopes_in_order[i]) && emit_level(folder, scopes_in_order[i], err) < 0)
+    array_each (level, folder->levels)
+        if (emit_level(folder, level, err) < 0)
             return -1;
     folder->open = false;
     folder->row.elapsed_ns = 0;

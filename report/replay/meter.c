@@ -180,12 +180,16 @@ static struct amount cell_total(const struct meter *meter, const struct layout *
     return amount.coverage == 0 ? (struct amount){ 0, -1 } : amount;
 }
 
-void meter_total(const struct meter *meter, const struct layout *layout, size_t feed,
+bool meter_total(const struct meter *meter, const struct layout *layout, size_t feed,
                  enum fold fold, struct amount *amounts)
 {
     const struct cell_range range = layout->of_feed.at[feed];
-    for (size_t i = range.first; i < range.first + range.count; i++)
+    bool whole = true;
+    for (size_t i = range.first; i < range.first + range.count; i++) {
         amounts[i] = cell_total(meter, layout, &layout->cells.at[i], fold);
+        whole &= !(amounts[i].coverage < 0);
+    }
+    return whole;
 }
 
 void meter_end_span(struct meter *meter, const struct layout *layout)

@@ -53,7 +53,8 @@ struct amount {
     double coverage; /* Negative if it was not measured. */
 };
 
-/* Gives the amount of each of the feed's cells, at the cell's position. */
-void meter_total(const struct meter *, const struct layout *, size_t feed, enum fold,
+/* Gives the amount of each of the feed's cells, at the cell's position. Returns whether all were
+ * measured. */
+bool meter_total(const struct meter *, const struct layout *, size_t feed, enum fold,
                  struct amount *amounts);
 void meter_end_span(struct meter *, const struct layout *);

@@ -102,6 +102,11 @@ void tally_plan(struct tally *tally, const struct layout *layout, const uint32_t
     tally->sites.count = tally->entries.count = 0;
     make_sites(tally, keyed.at, keyed.count);
     array_free(keyed);
+    tally->plain = !binding->mixed;
+    array_each (site, tally->sites)
+        tally->plain &= site->complete;
+    for (size_t i = 0; i < binding->operands.count; i++)
+        tally->plain &= tally->folds[i] == FOLD_SUM;
 
     const size_t size = units * tally->stride;
     array_reserve(tally->sums, size);
@@ -166,9 +171,31 @@ void tally_add(struct tally *tally, const struct amount *amounts, double seconds
     }
 }
 
-struct amount tally_result(const struct tally *tally, size_t unit)
+void tally_add_whole(struct tally *tally, struct subtotal *const *subtotals, double seconds,
+                     double serial)
+{
+    const size_t operands = tally->binding->operands.count, stride = tally->stride;
+    for (size_t i = 0; i < operands; i++) {
+        const struct subtotal *subtotal = subtotals[tally->binding->operands.at[i].feed];
+        for (double *sums = tally->sums.at; sums < tally->sums.at + tally->sums.count;
+             sums += stride, subtotal++) {
+            double *operand = sums + SUM_INPUTS + INPUT_FIRST_OPERAND + 2 * i;
+            operand[0] += subtotal->value;
+            operand[1] += subtotal->cells * seconds;
+            sums[stride - operands + i] += subtotal->coverage * seconds;
+            if (i || subtotal->cells == 0)
+                continue;
+            sums[SUM_WANTED] += subtotal->cells * seconds;
+            sums[SUM_INPUTS + INPUT_SECONDS] += seconds;
+            sums[SUM_SERIAL] = serial;
+        }
+    }
+}
+
+struct amount tally_result(const struct tally *tally, size_t unit, double *seconds)
 {
     const double *sums = tally->sums.at + unit * tally->stride;
+    *seconds = sums[SUM_INPUTS + INPUT_SECONDS];
     if (sums[SUM_SERIAL] == 0)
         return (struct amount){ NAN, 0 };
     const struct binding *binding = tally->binding;
@@ -182,11 +209,6 @@ struct amount tally_result(const struct tally *tally, size_t unit)
         formula_evaluate(binding->steps.at, binding->steps.count, sums + SUM_INPUTS),
         coverage > 1 - 1e-9 ? 1 : coverage,
     };
-}
-
-double tally_seconds(const struct tally *tally, size_t unit)
-{
-    return tally->sums.at[unit * tally->stride + SUM_INPUTS + INPUT_SECONDS];
 }
 
 void tally_clear(struct tally *tally)

@@ -21,6 +21,11 @@ struct entry {
     uint32_t siblings; /* How many cells the operand has in this site. */
 };
 
+/* One feed over all of a unit's cells. */
+struct subtotal {
+    double value, coverage, cells;
+};
+
 struct tally {
     struct binding *binding;
     enum fold folds[LIMIT_OPERANDS];
@@ -28,6 +33,7 @@ struct tally {
     ARRAY(struct entry) entries;
     ARRAY(double) sums; /* A stretch for each unit. */
     size_t stride;
+    bool plain; /* Each site is one leaf that has every operand, and all of them are summed. */
 };
 
 /* Takes over the binding. */
@@ -40,8 +46,10 @@ size_t tally_bytes(const struct tally *, const struct layout *, size_t units);
 void tally_plan(struct tally *, const struct layout *, const uint32_t *unit_of_leaf, size_t units);
 /* With no amounts, the span is a gap. `serial` is above 0, and differs from the last call's. */
 void tally_add(struct tally *, const struct amount *amounts, double seconds, double serial);
-/* The value is NaN if nothing was measured. */
-struct amount tally_result(const struct tally *, size_t unit);
-/* The wall time in which anything was measured. */
-double tally_seconds(const struct tally *, size_t unit);
+/* The same for a plain tally whose operands were measured in every cell. No site is left out then,
+ * so it can take `subtotals[feed][unit]`, which all metrics share. */
+void tally_add_whole(struct tally *, struct subtotal *const *subtotals, double seconds,
+                     double serial);
+/* The value is NaN if nothing was measured. *seconds gets the wall time in which anything was. */
+struct amount tally_result(const struct tally *, size_t unit, double *seconds);
 void tally_clear(struct tally *);
