@@ -50,7 +50,7 @@ static inline void bits_put(struct bit_writer *w, uint64_t value, unsigned count
         return;
     }
     buffer_put_fixed(&w->bytes, w->pending);
-    w->pending = value >> 1 >> (room - 1);
+    w->pending = room < 64 ? value >> room : 0;
     w->pending_count = count - room;
 }
 

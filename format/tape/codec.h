@@ -39,9 +39,3 @@ void codec_encode(struct codec *, const uint64_t *differences, struct buffer *ou
 /* Reads one sample and moves `in` past it: a sample has whole bytes and marks its own end. Returns
  * false for malformed input, after which only destroy is safe. */
 bool codec_decode_next(struct codec *, struct cursor *in, uint64_t *differences);
-
-/* The same, for input that must hold exactly one sample. */
-static inline bool codec_decode(struct codec *codec, struct cursor in, uint64_t *differences)
-{
-    return codec_decode_next(codec, &in, differences) && in.at == in.end;
-}

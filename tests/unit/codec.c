@@ -78,7 +78,8 @@ static void restart(struct pair *p)
 static bool decode(struct codec *decoder, const uint8_t *data, size_t size, uint64_t *values)
 {
     uint8_t *exact = memcpy(xcalloc(MAX(size, 1), 1), data, size); /* So that ASan sees its end. */
-    bool fine = codec_decode(decoder, (struct cursor){ exact, exact + size }, values);
+    struct cursor in = { exact, exact + size };
+    bool fine = codec_decode_next(decoder, &in, values) && in.at == in.end;
     free(exact);
     return fine;
 }

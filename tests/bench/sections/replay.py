@@ -116,7 +116,7 @@ def day(bench):
             usage = bench.usage(REPORT, command, recording, *rest, "--from", f"{start}s",
                                 "--to", f"{start + 60}s", creates=out)
             rows.append([what, figure(usage.cpu * 1000, "ms"), "",
-                         at_most(100 * usage.cpu / whole.cpu, 2, "%")])
+                         at_most(100 * usage.cpu / whole.cpu, 2 / bench.scale, "%")])
         except Failed as failure:
             rows.append([what, bench.failed(failure)])
     return comparison(rows)
