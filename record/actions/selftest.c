@@ -5,6 +5,7 @@
 #include <math.h>
 #include <sched.h>
 #include <string.h>
+#include <strings.h>
 
 struct selftest {
     struct session *session;
@@ -77,6 +78,18 @@ static void run_loop(struct selftest *test, const struct known_loop *loop)
     work_release(&test->work);
 }
 
+/* Whether the profile gives the event a floor, and so holds that any work makes it count. */
+static bool must_count(const struct profile *profile, const struct use *use)
+{
+    if (use->signal)
+        return use->signal->floor_count > 0;
+    array_each (signal, profile->signals)
+        if (signal->floor_count && signal->choice_count &&
+            !strcasecmp(signal->choices[0].summands[0].spec.text, use->name))
+            return true;
+    return false;
+}
+
 /* The core's other events have no known value, but one that stays at zero is worth a look. */
 static void run_others(struct selftest *test)
 {
@@ -88,11 +101,11 @@ static void run_others(struct selftest *test)
             continue;
         double counted =
             meter_count(test->session, use->name, test->cpu, run_mixed_work, &test->work);
-        print_row("mixed work", use->name, NAN, counted,
-                  isnan(counted) ? "NOT RUN"
-                  : counted > 0  ? "counts"
-                                 : "SILENT");
-        test->failed += isnan(counted) != 0;
+        bool dead = counted == 0 && must_count(test->session->profile, use);
+        const char *verdict = counted > 0 ? "counts" : dead ? "DEAD" : "SILENT";
+        print_row("mixed work", use->name, NAN, counted, isnan(counted) ? "NOT RUN" : verdict);
+        test->failed += dead || isnan(counted);
+        test->passed += counted > 0;
     }
     work_release(&test->work);
 }
@@ -111,6 +124,7 @@ static int settle(struct selftest *test, struct error *err)
         array_push(s->plan.sets, "default");
         array_push(s->plan.sets, "cache");
         array_push(s->plan.sets, "branches");
+        array_push(s->plan.sets, "topdown");
     }
     return 0;
 }

@@ -142,6 +142,14 @@ static void reopen_unit(struct unit *unit, struct session *s, int32_t cpu)
     if (unit->fds[0] >= 0 || unit->attempts == 0)
         return;
     int code = open_unit(unit, s, cpu);
+    /* If it has missed next to nothing of this interval, it counts from now on. */
+    int64_t now = session_now(s);
+    if (now - s->sampled_ns < s->settings.interval_ns / 200) {
+        memcpy(unit->base, unit->group->values,
+               (VALUE_FIRST + unit->batch->counters.count) * sizeof(uint64_t));
+        unit->opened_ns = UNKNOWN;
+        unit->read_ns = now;
+    }
     if (code && unit->attempts)
         s->refresh = true;
     else if (code)

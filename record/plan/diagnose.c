@@ -76,7 +76,7 @@ static void blame_guest(const struct host *host, struct cause *cause)
     if (host->pmus.core_count) {
         cause_set(cause, "guest",
                   "a virtual machine sees only core counters, and none of the host's "
-                  "memory, link, power or sleep-state hardware");
+                  "memory, link, power, clock or sleep-state hardware");
         cause_remedy(cause, "record on the host, or on a bare-metal instance");
     } else {
         cause_set(cause, "no-pmu",
@@ -156,9 +156,9 @@ bool diagnose_absent_pmu(struct session *s, const char *pmu, struct cause *cause
 void diagnose_absent_event(struct session *s, const struct pmu *pmu, struct cause *cause)
 {
     struct host *host = s->host;
-    if (is_guest(host) && !host->pmus.core_count) {
+    if (is_guest(host) && (!host->pmus.core_count || !strcmp(pmu->name, "msr"))) {
         blame_guest(host, cause);
-    } else if (is_guest(host) && (pmu->core || !strcmp(pmu->name, "msr"))) {
+    } else if (is_guest(host) && pmu->core) {
         cause_set(cause, "partial-pmu", "the virtual PMU offers only some of this CPU's events");
         cause_remedy(cause, "pass the host's CPU model to the guest, or record on bare metal");
     } else if (kernel_predates_cpu(host)) {

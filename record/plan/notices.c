@@ -43,10 +43,10 @@ void notices_add(struct notices *notices, const struct cause *cause, const char 
 {
     struct standing *standing = standing_for(notices, cause);
     struct buffer *subjects = &standing->subjects, *signals = &standing->signals;
-    bool known = signal && has_word(buffer_string(signals), signal);
-    if (signal && !known)
+    if (signal && !has_word(buffer_string(signals), signal))
         buffer_printf(signals, "%s%s", signals->size ? " " : "", signal);
-    if (known || has_word(buffer_string(subjects), subject))
+    size_t count = standing->seen.count;
+    if (map_intern(&standing->seen, subject, strlen(subject), count) < count)
         return;
     if (subjects->size && (standing->unlisted || subjects->size + strlen(subject) > SUBJECTS_WIDTH))
         standing->unlisted++;
@@ -99,6 +99,7 @@ void notices_free(struct notices *notices)
     array_each (standing, notices->list) {
         buffer_free(&standing->subjects);
         buffer_free(&standing->signals);
+        map_free(&standing->seen);
     }
     array_free(notices->list);
 }

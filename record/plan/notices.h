@@ -25,6 +25,7 @@ struct standing {
     struct cause cause;
     struct buffer subjects; /* Between commas. */
     struct buffer signals;  /* Between spaces. */
+    struct map seen;        /* Every subject. */
     size_t unlisted;        /* Subjects beyond those in the buffer. */
 };
 

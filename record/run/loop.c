@@ -27,7 +27,7 @@ static void poll_for(struct session *s, int64_t wait_ns)
     /* With only signals to wait for, a plain sleep is cheaper. It misses one that comes just before
      * it, so it must be short. */
     if (s->watched.count == 1 && wait_ns <= LONGEST_SLEEP_NS && !caught.any) {
-        nanosleep(&timeout, NULL);
+        clock_nanosleep(CLOCK_MONOTONIC, 0, &timeout, NULL);
         if (!caught.any)
             return;
         timeout = (struct timespec){ 0 };

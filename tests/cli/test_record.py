@@ -177,7 +177,9 @@ class OrdinaryUser(TestCase):
 
     def test_user_mode_leaves_switches_missing(self):
         self.as_nobody("-o", self.file, "--", "sleep", 0.1)
-        self.assertIn("user-mode-only", codes(self.file))
+        subject = scalar(self.file, "select subject from notices where code = 'user-mode-only'")
+        self.assertEqual(subject.count("kernel mode"), 1)
+        self.assertIn("context_switches", subject)
         (process,) = show(self.file, "--by", "process")
         self.assertGreater(process["page_faults"], 0)
         self.assertIsNone(process.get("context_switches"))

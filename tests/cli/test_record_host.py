@@ -96,7 +96,11 @@ class HandMade(TestCase):
     def test_a_guest_with_a_pmu(self):
         machine = self.machine(guest=True).core_pmu().pmu("msr", {"tsc": "event=0"})
         self.assertBlames(machine, "cycles,uncore_imc/cas_count_read/", "guest")
-        self.assertBlames(machine, "cycles,msr/aperf/", "partial-pmu")
+        self.assertBlames(machine, "cycles,msr/aperf/", "guest")
+
+    def test_a_partial_virtual_pmu(self):
+        alder_lake = self.machine(guest=True, model=151).pmu("cpu_core", number=4, cpus="0-7")
+        self.assertBlames(alder_lake, "cycles,cpu_core/topdown-fetch-lat/", "partial-pmu")
 
     def test_hidden_uncore_devices(self):
         machine = self.machine().core_pmu().uncore("uncore_cbox_0").user(2, CAP_SYS_ADMIN)
