@@ -139,8 +139,12 @@ static int apply_suffix(struct encoder *e, const char *suffix)
     return error_set(e->err, "the suffix :%s of %s cannot be counted", suffix, e->name);
 }
 
-static const char *spell(struct encoder *e, const char *pmu, const char *label)
+static const char *spell(struct encoder *e, const char *pmu, const char *name)
 {
+    /* perf takes no = in a name. */
+    char *label = arena_text(&e->vendor->arena, name);
+    for (char *equals; (equals = strchr(label, '='));)
+        *equals = '_';
     struct buffer text = { 0 };
     e->values[FILTER] <<= 32;
     for (size_t i = 0; i < TERM_COUNT; i++)

@@ -8,13 +8,17 @@ event llc_lookup_misses = cpu/event=0x2e,umask=0x41,name=LONGEST_LAT_CACHE.MISS/
 signal l3_misses = llc_lookup_misses
 signal l3_hits = max(0, llc_lookups - llc_lookup_misses)
 
-event loads = cpu/event=0xd0,umask=0x81,name=MEM_INST_RETIRED.ALL_LOADS/
+event loads = cpu/event=0xd0,umask=0x81,name=MEM_INST_RETIRED.ALL_LOADS/ \
+    | MEM_UOPS_RETIRED.ALL_LOADS
     about Retired loads.
-event stores = cpu/event=0xd0,umask=0x82,name=MEM_INST_RETIRED.ALL_STORES/
+event stores = cpu/event=0xd0,umask=0x82,name=MEM_INST_RETIRED.ALL_STORES/ \
+    | MEM_UOPS_RETIRED.ALL_STORES
     about Retired stores.
-event l1_hits = cpu/event=0xd1,umask=0x01,name=MEM_LOAD_RETIRED.L1_HIT/
+event l1_hits = cpu/event=0xd1,umask=0x01,name=MEM_LOAD_RETIRED.L1_HIT/ \
+    | MEM_LOAD_UOPS_RETIRED.L1_HIT
     about Retired loads that hit L1. From Skylake, also all software prefetches and locked loads.
-event l2_hits = cpu/event=0xd1,umask=0x02,name=MEM_LOAD_RETIRED.L2_HIT/
+event l2_hits = cpu/event=0xd1,umask=0x02,name=MEM_LOAD_RETIRED.L2_HIT/ \
+    | MEM_LOAD_UOPS_RETIRED.L2_HIT
     about Retired loads that hit L2.
 
 # Each stall count includes the next. The differences stop at 0, since multiplexed counts can cross.
@@ -33,5 +37,5 @@ group numa = local_dram_loads remote_dram_loads local_pmem_loads remote_pmem_loa
 group remote_cache = remote_cache_loads l3_misses
 group miss_stalls = l1_miss_stalls l2_miss_stalls l3_miss_stalls load_stalls
 group miss_latency = l1_miss_latency
-set memory = basic miss_stalls store_stalls miss_latency accesses numa remote_cache os uncore
 group store_stalls = store_stalls
+set memory = basic miss_stalls store_stalls miss_latency accesses numa remote_cache os uncore

@@ -1,6 +1,6 @@
 profile emeraldrapids
     about Intel Xeon Scalable, 5th generation: Emerald Rapids.
-extends icelake intel-slots-level2 xeon-upi xeon-numa
+extends intel-retired-loads intel-slots-level2 xeon-upi xeon-numa
 match GenuineIntel-6-CF-*
 
 signal pipeline_width = 6
@@ -13,21 +13,19 @@ event dtlb_store_misses = cpu/event=0x13,umask=0x0e,name=DTLB_STORE_MISSES.WALK_
 event itlb_misses = cpu/event=0x11,umask=0x0e,name=ITLB_MISSES.WALK_COMPLETED/ | iTLB-load-misses
 
 event dropped_uops = cpu/event=0xad,umask=0x10,name=INT_MISC.UOP_DROPPING/
-signal backend_bound = backend_slots / sorted_slots
 
 event load_stalls = cpu/event=0xa6,umask=0x21,cmask=5,name=EXE_ACTIVITY.BOUND_ON_LOADS/
 event l1_miss_stalls = cpu/event=0x47,umask=0x03,cmask=3,name=MEMORY_ACTIVITY.STALLS_L1D_MISS/
 event l2_miss_stalls = cpu/event=0x47,umask=0x05,cmask=5,name=MEMORY_ACTIVITY.STALLS_L2_MISS/
 event l3_miss_stalls = cpu/event=0x47,umask=0x09,cmask=9,name=MEMORY_ACTIVITY.STALLS_L3_MISS/
+event store_stalls = cpu/event=0xa6,umask=0x40,cmask=2,name=EXE_ACTIVITY.BOUND_ON_STORES/
 event l1_missed_loads = cpu/event=0x43,umask=0xfd,name=MEM_LOAD_COMPLETED.L1_MISS_ANY/
-signal l2_bound = l2_stall_share
-signal dram_bound = l3_miss_stalls / cycles
 
 event dram_read_bytes = uncore_imc/cas_count_read/ \
     | 64 * uncore_imc/event=0x05,umask=0xcf,name=UNC_M_CAS_COUNT.RD/
 event dram_write_bytes = uncore_imc/cas_count_write/ \
     | 64 * uncore_imc/event=0x05,umask=0xf0,name=UNC_M_CAS_COUNT.WR/
 
+group core += l2_misses l2_hits branches branch_misses
 group miss_stalls += store_stalls
 group miss_latency = l1_miss_latency loads stores
-group accesses = loads stores

@@ -4,6 +4,16 @@ extends skylake intel-slots
 match GenuineIntel-6-7[DE]-* GenuineIntel-6-8[CD]-* GenuineIntel-6-A7-*
 
 signal pipeline_width = 5
+
+# Ice Lake dropped these.
+signal any_thread_cycles = NULL
+signal any_thread_recovery = NULL
+signal alone_ticks = NULL
+signal active_ticks = NULL
+signal fused_uops = NULL
+signal llc_lookups = NULL
+
+# The assumed latency is too far off from here on.
 signal l3_miss_cycles = NULL
 
 event store_stalls = cpu/event=0xa6,umask=0x40,cmask=2,name=EXE_ACTIVITY.BOUND_ON_STORES/
@@ -31,5 +41,4 @@ group level2 = undelivered_cycles branch_misses clears
 group heavy = retired_uops issued_uops microcode_uops decoded_uops first_decoder_uops \
     first_decoder_cycles
 group backend += one_port_cycles two_port_cycles
-group sharing =
 set topdown = level1 level2 backend heavy os

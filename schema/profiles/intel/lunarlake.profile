@@ -15,6 +15,8 @@ event l3_stalls = cpu_core/event=0x46,umask=0x04,name=MEMORY_STALLS.L3/
 event l3_miss_stalls = cpu_core/event=0x46,umask=0x08,name=MEMORY_STALLS.MEM/
 event l1_miss_pending_cycles = cpu_core/event=0x48,umask=0x01,name=L1D_PENDING.LOAD/
 event l1_missed_loads = cpu_core/event=0x49,umask=0x01,name=L1D_MISS.LOAD/
+signal l1_miss_stalls = NULL
+signal l2_miss_stalls = NULL
 signal l1_bound = l1_stalls / cycles
 signal l2_bound = l2_stalls / cycles
 signal l3_bound = l3_stalls / cycles

@@ -21,6 +21,7 @@ event l3_misses = cpu/event=0xcb,umask=0x10,name=MEM_LOAD_RETIRED.LLC_MISS/
 event l1_fills = cpu/event=0x51,umask=0x01,name=L1D.REPL/
 event l2_fills = cpu/event=0xf1,umask=0x07,name=L2_LINES_IN.ANY/
 signal l1_misses = l2_hits + l2_misses
+signal l1_missed_loads = NULL
 signal l2_misses = l3_hits + l3_misses
 signal l3_hits = l3_unshared_hits + l3_snooped_hits
     about Retired loads that L3 or another core served.

@@ -3,16 +3,11 @@
 # counts requests.
 profile sandybridge
     about Intel Sandy Bridge clients.
-extends intel intel-latencies
+extends intel-big-core intel-latencies
 match GenuineIntel-6-2A-*
 
 signal pipeline_width = 4
 
-event branches = branches | cpu/event=0xc4,umask=0x00,name=BR_INST_RETIRED.ALL_BRANCHES/
-    floor 1e-7 * instructions after 1e7
-event branch_misses = branch-misses | cpu/event=0xc5,umask=0x00,name=BR_MISP_RETIRED.ALL_BRANCHES/
-
-event l1_fill_buffer_hits = cpu/event=0xd1,umask=0x40,name=MEM_LOAD_RETIRED.FB_HIT/
 signal l1_misses = max(0, loads - l1_hits - l1_fill_buffer_hits)
     about Retired loads that hit neither L1 nor a fill buffer.
 event l2_requests = cpu/event=0x24,umask=0x03,name=L2_RQSTS.ALL_DEMAND_DATA_RD/
@@ -21,9 +16,7 @@ event l2_hits = cpu/event=0x24,umask=0x01,name=L2_RQSTS.DEMAND_DATA_RD_HIT/
 signal l2_hit_ratio = l2_hits / l2_requests
     about It divides by requests of the same kinds as the hits, not by hits and L2MISS.
 signal l2_misses = llc_lookups
-event l1_fills = cpu/event=0x51,umask=0x01,name=L1D.REPLACEMENT/
 event l2_fills = cpu/event=0xf1,umask=0x07,name=L2_LINES_IN.ALL/
-event l1_miss_pending_cycles = cpu/event=0x48,umask=0x01,name=L1D_PEND_MISS.PENDING/
 event store_stalls = cpu/event=0xa2,umask=0x08,name=RESOURCE_STALLS.SB/
 
 # The threads of a core share its slots. Whole CPUs count the cycles in which either thread runs;

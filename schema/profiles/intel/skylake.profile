@@ -1,16 +1,9 @@
 profile skylake
     about Intel Skylake, Kaby, Coffee and Comet Lake clients.
-extends ivybridge
+extends ivybridge intel-retired-loads
 match GenuineIntel-6-[4589]E-* GenuineIntel-6-A[56]-*
 
-event l2_hits = cpu/event=0xd1,umask=0x02,name=MEM_LOAD_RETIRED.L2_HIT/
-    about Retired loads that hit L2.
-event l2_misses = cpu/event=0xd1,umask=0x10,name=MEM_LOAD_RETIRED.L2_MISS/
-    about Retired loads that missed L2.
-event l3_hits = cpu/event=0xd1,umask=0x04,name=MEM_LOAD_RETIRED.L3_HIT/
-    about Retired loads that hit L3.
-event l3_misses = cpu/event=0xd1,umask=0x20,name=MEM_LOAD_RETIRED.L3_MISS/
-    about Retired loads that missed L3.
+signal l2_requests = NULL
 signal l2_hit_ratio = l2_hits / (l2_hits + l2_misses)
 event l2_fills = cpu/event=0xf1,umask=0x1f,name=L2_LINES_IN.ALL/
 

@@ -1,0 +1,12 @@
+profile intel-retired-loads
+    about From Skylake, big cores count hits and misses as retired loads at every level.
+extends intel-big-core
+
+event l2_hits = cpu/event=0xd1,umask=0x02,name=MEM_LOAD_RETIRED.L2_HIT/
+    about Retired loads that hit L2.
+event l2_misses = cpu/event=0xd1,umask=0x10,name=MEM_LOAD_RETIRED.L2_MISS/
+    about Retired loads that missed L2.
+event l3_hits = cpu/event=0xd1,umask=0x04,name=MEM_LOAD_RETIRED.L3_HIT/
+    about Retired loads that hit L3.
+event l3_misses = cpu/event=0xd1,umask=0x20,name=MEM_LOAD_RETIRED.L3_MISS/
+    about Retired loads that missed L3.
