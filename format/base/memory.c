@@ -60,6 +60,16 @@ void *array_grow(void *at, size_t *capacity, size_t wanted, size_t size)
     return xrealloc(at, *capacity, size);
 }
 
+void sort_unless_sorted(void *at, size_t count, size_t size,
+                        int (*compare)(const void *, const void *))
+{
+    for (size_t i = 1; i < count; i++)
+        if (compare((char *)at + (i - 1) * size, (char *)at + i * size) > 0) {
+            qsort(at, count, size, compare);
+            return;
+        }
+}
+
 void *arena_alloc(struct arena *arena, size_t size)
 {
     size = (size + alignof(max_align_t) - 1) / alignof(max_align_t) * alignof(max_align_t);

@@ -4,22 +4,33 @@
 #include "format/tape/limits.h"
 
 #include <inttypes.h>
+#include <string.h>
+
+enum {
+    NAMED_EVENTS = 6
+};
 
 static const struct wording {
     const char *code, *cause, *remedy;
+    const char *explained_by; /* The recorder's notices that know the cause better. */
 } wordings[VERDICT_COUNT] = {
-    [VERDICT_NOT_ENABLED] = { "not-read", "the counter could not be read, or its CPU was offline",
-                              "" },
+    [VERDICT_NOT_ENABLED] = { "not-read", "the counter could not be read", "", "cpu-offline" },
     [VERDICT_NOT_RUNNING] = { "not-scheduled", "the event never got a turn on a counter",
-                              "record fewer events at once, or use a longer interval" },
+                              "record fewer events at once, or use a longer interval",
+                              "counters-held group-not-running" },
     [VERDICT_BACKWARDS] = { "counter-reset",
-                            "the counter stepped backwards, so it was reset or wrapped", "" },
+                            "the counter stepped backwards, so it was reset or wrapped", "", "" },
     [VERDICT_DEAD] = { "dead-counter",
                        "the counter ran but stayed near zero while the CPU was busy, as happens "
                        "under "
                        "a hypervisor or on a CPU that lacks the event",
-                       "" },
+                       "", "" },
 };
+
+bool doubts_explained_by(enum verdict verdict, const struct notice *notice)
+{
+    return has_word(wordings[verdict].explained_by, notice->code);
+}
 
 void doubts_add(struct doubts *doubts, const struct layout *layout, const struct meter *meter,
                 int64_t time_ns)
@@ -27,7 +38,8 @@ void doubts_add(struct doubts *doubts, const struct layout *layout, const struct
     for (size_t i = 0; i < layout->series.count; i++) {
         const struct event *event = layout->series.at[i].event;
         const uint8_t verdict = meter->span_verdicts[i];
-        if (!event)
+        /* An import says itself why perf had no count. */
+        if (!event || (event->kind == KIND_PRESCALED && verdict == VERDICT_NOT_RUNNING))
             continue;
         while (doubts->of_event.count <= event->index)
             array_push(doubts->of_event, (struct event_doubt){ 0 });
@@ -38,16 +50,17 @@ void doubts_add(struct doubts *doubts, const struct layout *layout, const struct
     }
 }
 
-static void add_word(struct buffer *list, const char *separator, const char *word)
+static void add_word(struct buffer *list, const char *word)
 {
-    if (list->size < LIMIT_TEXT / 2 && !has_word(buffer_string(list), word))
-        buffer_printf(list, "%s%s", list->size ? separator : "", word);
+    if (list->size < LIMIT_TEXT && !has_word(buffer_string(list), word))
+        buffer_printf(list, "%s%s", list->size ? " " : "", word);
 }
 
 bool doubts_notice(const struct doubts *doubts, const struct feeds *feeds, enum verdict verdict,
                    struct arena *arena, struct notice *notice)
 {
     struct buffer subject = { 0 }, signals = { 0 };
+    struct map names = { 0 };
     uint64_t withheld = 0, all = 0;
     *notice = (struct notice){ .time_ns = INT64_MAX, .code = wordings[verdict].code };
     for (size_t i = 0; i < doubts->of_event.count; i++) {
@@ -58,11 +71,16 @@ bool doubts_notice(const struct doubts *doubts, const struct feeds *feeds, enum 
         for (size_t each = 0; each < VERDICT_COUNT; each++)
             all += doubt->intervals[each];
         notice->time_ns = MIN(notice->time_ns, doubt->first_ns[verdict]);
-        add_word(&subject, ", ", feeds->catalog->events.at[i]->name);
+        const char *name = feeds->catalog->events.at[i]->name;
+        if (map_intern(&names, name, strlen(name), i) == i && names.count <= NAMED_EVENTS)
+            buffer_printf(&subject, "%s%s", subject.size ? ", " : "", name);
         const struct event_shares *shares = &feeds->of_event.at[i];
         for (size_t k = shares->first; k < shares->first + shares->count; k++)
-            add_word(&signals, " ", feeds->list.at[feeds->shares.at[k].feed].name);
+            add_word(&signals, feeds->list.at[feeds->shares.at[k].feed].name);
     }
+    if (names.count > NAMED_EVENTS)
+        buffer_printf(&subject, " and %zu more", names.count - NAMED_EVENTS);
+    map_free(&names);
     notice->subject = arena_text(arena, buffer_string(&subject));
     notice->signals = arena_text(arena, buffer_string(&signals));
     notice->remedy = wordings[verdict].remedy;

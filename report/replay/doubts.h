@@ -17,3 +17,5 @@ void doubts_add(struct doubts *, const struct layout *, const struct meter *, in
 /* Fills *notice and returns true if any event got this verdict. Its text is in the arena. */
 bool doubts_notice(const struct doubts *, const struct feeds *, enum verdict, struct arena *,
                    struct notice *);
+/* Whether a recorded notice already gives this verdict's cause. */
+bool doubts_explained_by(enum verdict, const struct notice *);

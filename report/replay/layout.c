@@ -102,6 +102,25 @@ static int compare_candidates(const void *left, const void *right)
     return order ? order : compare_numbers(a->series, b->series);
 }
 
+/* Candidates come nearly in order of leaf, so dealing them out by feed mostly sorts them. */
+static void sort_candidates(struct candidates *candidates, size_t feed_count)
+{
+    size_t *ends = xcalloc(feed_count + 1, sizeof *ends);
+    struct candidate *dealt = xrealloc(NULL, candidates->list.count, sizeof *dealt);
+    array_each (next, candidates->list)
+        ends[next->share.feed + 1]++;
+    for (size_t feed = 0; feed < feed_count; feed++)
+        ends[feed + 1] += ends[feed];
+    array_each (next, candidates->list)
+        dealt[ends[next->share.feed]++] = *next;
+    for (size_t feed = 0, first = 0; feed < feed_count; first = ends[feed++])
+        sort_unless_sorted(dealt + first, ends[feed] - first, sizeof *dealt, compare_candidates);
+    free(candidates->list.at);
+    candidates->list.at = dealt;
+    candidates->list.capacity = candidates->list.count;
+    free(ends);
+}
+
 /* Each cell takes its earliest choice, and of each summand one counter from each PMU. */
 static void make_cells(struct layout *layout, const struct candidates *candidates)
 {
@@ -200,7 +219,7 @@ int layout_build(struct layout *layout, const struct reading *reading, const str
     }
     const size_t count = candidates.list.count;
     if (count && count <= LIMIT_PARTS) {
-        qsort(candidates.list.at, count, sizeof(struct candidate), compare_candidates);
+        sort_candidates(&candidates, feeds->list.count);
         make_cells(layout, &candidates);
         for (size_t feed = 0; feed < feeds->list.count; feed++)
             if (layout->of_feed.at[feed].count)

@@ -119,13 +119,9 @@ size_t *level_order(const struct level *level)
 {
     _Static_assert(sizeof(size_t) == 8, "a key is an id above a position");
     size_t *order = xcalloc(level->units.count, sizeof *order);
-    bool sorted = true;
-    for (size_t i = 0; i < level->units.count; i++) {
+    for (size_t i = 0; i < level->units.count; i++)
         order[i] = (size_t)level->units.at[i].id << 32 | i;
-        sorted &= !i || order[i - 1] < order[i];
-    }
-    if (!sorted)
-        qsort(order, level->units.count, sizeof *order, compare_keys);
+    sort_unless_sorted(order, level->units.count, sizeof *order, compare_keys);
     for (size_t i = 0; i < level->units.count; i++)
         order[i] &= UINT32_MAX;
     return order;

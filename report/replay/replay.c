@@ -315,15 +315,29 @@ static int take_sample(struct replay *r, struct error *err)
     return r->live ? end_windows_before(r, interval.time_ns + slack_ns, err) : 0;
 }
 
+/* Where the recorder has given the cause, its notice also answers for the signals that we withheld.
+ */
+static void add_doubt(struct replay *r, enum verdict verdict)
+{
+    struct notice doubt;
+    if (!doubts_notice(&r->doubts, &r->recording.feeds, verdict, &r->arena, &doubt))
+        return;
+    array_each (notice, r->recording.notices)
+        if (doubts_explained_by(verdict, notice)) {
+            notice->signals = arena_format(&r->arena, "%s %s", notice->signals, doubt.signals);
+            return;
+        }
+    array_push(r->recording.notices, doubt);
+}
+
 static void add_notices(struct replay *r)
 {
     array_each (notice, r->recording.catalog.notices)
         array_push(r->recording.notices, *notice);
-    struct notice notice;
     for (enum verdict verdict = VERDICT_MEASURED + 1; verdict < VERDICT_COUNT; verdict++)
-        if (doubts_notice(&r->doubts, &r->recording.feeds, verdict, &r->arena, &notice))
-            array_push(r->recording.notices, notice);
-    notice = (struct notice){ .time_ns = r->recording.end_ns, .subject = "the recording" };
+        add_doubt(r, verdict);
+    struct notice notice =
+        (struct notice){ .time_ns = r->recording.end_ns, .subject = "the recording" };
     if (r->unknown_records) {
         notice.code = "unknown-records";
         notice.cause = arena_format(&r->arena, "%" PRIu64 " records of a newer kind were skipped",
