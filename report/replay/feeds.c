@@ -54,11 +54,13 @@ static bool has_encoding(const struct event *event, const struct pmu *pmu, const
     struct error ignored;
     if (!event->encoded || !pmu || spec_encode(spec, pmu, config, &ignored) < 0)
         return false;
-    /* A bare first word beside other terms is a flag: cpu/edge,event=1/. */
+    /* A bare first word beside other terms is a flag, as in cpu/edge,event=1/, unless it
+     * repeats the event's name. */
     const struct spec flag = { .text = "",
                                .terms = &(struct term){ spec->name, 1 },
                                .term_count = 1 };
-    if (*spec->name && spec_encode(&flag, pmu, config, &ignored) < 0)
+    if (*spec->name && !same_name(spec->name, spec->label) &&
+        spec_encode(&flag, pmu, config, &ignored) < 0)
         return false;
     return !memcmp(config, event->config, sizeof config);
 }
