@@ -41,7 +41,9 @@ static int try_metric(struct plan *p, const char *name, struct error *err)
 {
     struct draft trial = { &p->vendor };
     struct buffer formula = { 0 };
-    const int result = translate_metric(&trial, name, &formula, &(bool){ false }, err);
+    int result = translate_metric(&trial, name, &formula, &(bool){ false }, err);
+    if (result == 0 && !trial.events.size)
+        result = error_set(err, "it counts no event");
     buffer_free(&formula);
     draft_free(&trial);
     return result;

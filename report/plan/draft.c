@@ -96,7 +96,6 @@ static int counted(struct draft *d, const char *name, struct meaning *meaning, s
     const bool one_unit = ends_with(name, ":one_unit");
     const char *signal;
     bool any_thread;
-    name = arena_span(arena, name, strlen(name) - (one_unit ? strlen(":one_unit") : 0));
     if (draft_event(d, name, &signal, &any_thread, err) < 0)
         return -1;
     /* Intel adds an any-thread event over a core's threads. It is recorded once for each core. */
@@ -121,9 +120,14 @@ static struct meaning tsc_frequency(struct draft *d, const char *metric)
 /* Intel only ever multiplies it by the sockets, so this gives the row's own number of boxes. */
 static int caching_agents(struct draft *d, struct meaning *meaning, struct error *err)
 {
-    if (counted(d, "UNC_CHA_CLOCKTICKS", meaning, err) < 0)
+    struct meaning all, one;
+    if (counted(d, "UNC_CHA_CLOCKTICKS", &all, err) < 0 ||
+        counted(d, "UNC_CHA_CLOCKTICKS:one_unit", &one, err) < 0)
         return -1;
-    *meaning = (struct meaning){ "(time(unc_cha_clockticks) / seconds / sockets)", 5 };
+    *meaning = (struct meaning){
+        arena_format(&d->vendor->arena, "(%s / %s / sockets)", all.text, one.text),
+        all.steps + one.steps + 3,
+    };
     return 0;
 }
 

@@ -79,6 +79,7 @@ struct encoder {
     uint64_t values[TERM_COUNT];
     const char *modifier;
     bool changed; /* By a suffix. */
+    bool one_unit;
     struct error *err;
 };
 
@@ -128,6 +129,10 @@ static int apply_suffix(struct encoder *e, const char *suffix)
     if (!strcmp(suffix, "perf_metrics"))
         return 0;
     e->changed = true;
+    if (!strcmp(suffix, "one_unit")) {
+        e->one_unit = true;
+        return 0;
+    }
     if (has_word("sup user k u", suffix)) {
         e->modifier = *suffix == 'u' ? "u" : "k";
         return 0;
@@ -195,6 +200,9 @@ int encode_event(struct vendor *v, const char *name, struct encoded *encoded, st
         if (apply_suffix(&e, suffix) < 0)
             return -1;
 
+    /* A channel is a unit of its own, but the slices of L3 add up in their socket. */
+    if (e.one_unit && has_word("uncore_cha uncore_cbox", pmu))
+        pmu = arena_format(&v->arena, "%s_0", pmu);
     encoded->any_thread = e.values[ANY];
     if (!fixed || !fixed->kernel_name || e.changed)
         encoded->text = spell(&e, pmu, name);

@@ -36,6 +36,8 @@ signal core_bound = restricted_slots / slots
     about Only the slots lost to rules of allocation. Intel calls the rest resource bound.
 signal retiring = retiring_slots / slots
 
+signal l1_missed_loads = NULL
+
 group core += l2_misses l2_hits branches branch_misses
 group level1 = cycles instructions frontend_slots bad_speculation_slots backend_slots retiring_slots
 group level2 = fetch_latency_slots fetch_bandwidth_slots mispredict_slots clear_slots \
