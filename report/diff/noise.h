@@ -1,0 +1,21 @@
+/* How far a measured value may be from the one that another look at the same work would give. */
+#pragma once
+
+#include <stddef.h>
+
+enum {
+    FEWEST_BATCHES = 8
+};
+
+/* The variance is NaN if there were too few values to tell. */
+struct noise {
+    double variance;
+    double freedom; /* The degrees of freedom of that estimate. */
+};
+
+/* Of the mean of equal stretches of time, in order. Neighbours may be correlated. */
+struct noise noise_of_series(const double *values, size_t count);
+/* Of the median of independent runs. */
+struct noise noise_of_runs(const double *values, size_t count);
+/* The difference between two values that noise alone exceeds with this chance; NaN if unknown. */
+double noise_bound(struct noise, struct noise, double chance);

@@ -1,0 +1,151 @@
+"""diff: finds a planted change, stays quiet without one, and gates."""
+
+import json
+import math
+import random
+
+from support.harness import TestCase, report
+from support.tape import Tape
+
+EVENTS = ["instructions", "cycles", "branches", "branch-misses", "cache-references", "cache-misses"]
+USUAL = [2e9, 1e9, 4e8, 8e6, 5e7, 1e7]
+
+
+def noisy(tape, rng, seconds, spread, correlation=0, gain=1):
+    """Each event wanders by `spread` of its usual count. `gain` applies to instructions."""
+    group = tape.groups[0] if tape.groups else tape.group(EVENTS, cpu=0)
+    states = [rng.gauss(0, 1) for _ in EVENTS]
+    for _ in range(seconds):
+        states = [correlation * state + math.sqrt(1 - correlation**2) * rng.gauss(0, 1)
+                  for state in states]
+        counts = [usual * (1 + spread * state) for usual, state in zip(USUAL, states)]
+        group.count(counts[0] * gain, *counts[1:])
+        tape.sample(flush=False)
+    return tape
+
+
+class Case(TestCase):
+    def setUp(self):
+        super().setUp()
+        self.rng = random.Random(1)
+
+    def save(self, tape):
+        return tape.write(self.tmp / f"{len(list(self.tmp.iterdir()))}.pmut")
+
+    def run_of(self, seconds=20, spread=0, correlation=0, gain=1, **facts):
+        return self.save(noisy(Tape(**facts), self.rng, seconds, spread, correlation, gain))
+
+    def diff(self, *arguments, **options):
+        done = report("diff", "--format=json", *arguments, **options)
+        self.said = done.stderr
+        return {row["metric"]: row for row in json.loads(done.stdout or "[]")}
+
+    def flagged(self, *arguments):
+        return {name for name, row in self.diff(*arguments).items() if row["verdict"] == "changed"}
+
+
+class Noise(Case):
+    def test_a_planted_change_of_5_percent_is_found(self):
+        for seconds, spread, correlation in ((60, 0.02, 0), (600, 0.03, 0.5)):
+            for _ in range(10):
+                found = self.flagged(self.run_of(seconds, spread, correlation),
+                                     self.run_of(seconds, spread, correlation, gain=0.95))
+                self.assertIn("ipc", found)
+
+    def test_no_more_than_1_in_20_equal_pairs_is_flagged(self):
+        """The spread is so wide that the floor of 1 % decides nothing."""
+        for seconds, correlation in ((12, 0), (60, 0.5), (60, 0.9)):
+            alarms = sum(bool(self.flagged(self.run_of(seconds, 0.15, correlation),
+                                           self.run_of(seconds, 0.15, correlation)))
+                         for _ in range(60))
+            self.assertLessEqual(alarms, 3, (seconds, correlation))
+
+    def test_several_runs_are_judged_by_students_t(self):
+        before = [self.run_of(1, gain=gain, target="command") for gain in (0.9, 1, 1.1)]
+        after = [self.run_of(1, gain=gain, target="command") for gain in (1.9, 2, 2.1)]
+        rows = self.diff("-m", "instructions", *before, "--", *after)
+        self.assertEqual([rows["instructions"][key] for key in ("before", "after", "verdict")],
+                         [2e9, 4e9, "changed"])
+        # From tables: t is 5.598 at 4 degrees of freedom and 1 % over two metrics.
+        self.assertClose(rows["instructions"]["noise"], 5.598 * 0.1 * math.sqrt(math.pi / 3), 1e-3)
+
+    def test_few_intervals_have_no_noise_figure(self):
+        row = self.diff(self.run_of(7), self.run_of(7, gain=2))["ipc"]
+        self.assertEqual((row["change"], row["noise"], row["verdict"]), (1, None, "unknown"))
+
+
+class Values(Case):
+    def test_two_windows_of_unequal_length(self):
+        path = self.save(noisy(noisy(Tape(), self.rng, 30, 0), self.rng, 10, 0, gain=0.5))
+        rows = self.diff(path, "--before=..30s", "--after=-10s..")
+        self.assertEqual(list(rows)[0], "branch_mpi")
+        self.assertEqual([rows["ipc"][key] for key in ("before", "after", "change")], [2, 1, -0.5])
+        self.assertEqual([rows["cycles"][key] for key in ("unit", "after", "verdict")],
+                         ["1/s", 1e9, "noise"])
+        text = report("diff", path, "--before=..30s", "--after=30s..").stdout
+        self.assertRegex(text, r"\nipc +2\.00 +1\.00 +-50\.0% +±1\.0% +changed\n")
+
+    def test_a_command_is_compared_per_run(self):
+        runs = self.run_of(10, target="command"), self.run_of(20, target="command")
+        rows = self.diff(*runs)
+        self.assertEqual([rows[name]["change"] for name in ("cycles", "seconds", "ipc")], [1, 1, 0])
+        self.assertEqual(self.diff(*runs, "--per=second")["cycles"]["change"], 0)
+
+    def test_a_rate_leaves_out_the_time_that_was_not_measured(self):
+        tape = noisy(Tape(), self.rng, 10, 0)
+        tape.groups[0].count(*[0] * len(EVENTS), running=0)
+        tape.sample(10)
+        row = self.diff(self.run_of(), self.save(tape))["cycles"]
+        self.assertEqual((row["change"], row["after_coverage"]), (0, 0.5))
+
+    def test_a_temperature_is_no_amount(self):
+        paths = []
+        for seconds in (10, 20):
+            tape = Tape()
+            group = tape.group(["hwmon/package-temperature/"], "socket", cpu=0, kind="level")
+            for _ in range(seconds):
+                group.count(60)
+                tape.sample()
+            paths.append(self.save(tape))
+        self.assertEqual(self.diff(*paths)["temp_celsius"]["after"], 60)
+
+    def test_other_machines_and_definitions_are_pointed_out(self):
+        tape = Tape(cpus=2, cpu_model="B")
+        tape.profile("metric ipc = branches / cycles\n")
+        rows = self.diff(self.run_of(cpu_model="A"), self.save(noisy(tape, self.rng, 20, 0)))
+        self.assertEqual((rows["ipc"]["redefined"], rows["cycles"]["redefined"]), (1, 0))
+        for words in ("cpu_model differs: A in", "number of CPUs differs", "ipc = branches / cycles"):
+            self.assertIn(words, self.said)
+        self.diff(self.run_of(), self.run_of())
+        self.assertEqual(self.said, "")
+
+
+class Gates(Case):
+    def test_conditions(self):
+        runs = self.run_of(), self.run_of(gain=0.95)
+        for condition, status in (("ipc < -4%", 4), ("IPC<-5%", 0), ("ipc <= -5 %", 4),
+                                  ("cpi > 5%", 4), ("ipc > +0%", 0), ("ipc < 5%", 2),
+                                  ("ipc < -5", 2), ("ipc", 2), ("< -5%", 2), ("icp < -5%", 2),
+                                  ("seconds > 1%", 1)):
+            self.diff(*runs, "-m", "cycles", "--fail-if", condition, status=status)
+            self.assertEqual(bool(self.said), status != 0, condition)
+
+    def test_a_missing_metric_does_not_pass(self):
+        tape = Tape()
+        tape.group(["task-clock"], cpu=0)
+        tape.sample()
+        good, blind = self.run_of(), self.save(tape)
+        for runs, when in (((good, blind), "after"), ((blind, good), "before"),
+                           ((blind, blind), "before or after")):
+            self.diff(*runs, "--fail-if=ipc < -5%", status=1)
+            self.assertIn(f"ipc was not measured {when};", self.said)
+        self.diff(good, self.run_of(gain=0.5), "--fail-if=dram_bytes > 1%", "--fail-if=ipc < -5%",
+                  status=4)
+        self.assertIn("dram_bytes was not measured", self.said)
+
+    def test_wrong_usage(self):
+        path = self.run_of()
+        for arguments, status in (([], 2), ([path, path], 2), ([path, "--before=5s"], 2),
+                                  ([path, "--per=week"], 2), ([path, "--after=1h.."], 1)):
+            self.diff(path, *arguments, status=status)
+            self.assertEqual(self.said.count("\n"), 1)
