@@ -2,6 +2,7 @@
 
 from guest.bed import expected
 from guest.bed.case import GuestCase, in_guest
+from guest.bed.qemu import SUSPEND_S
 from support.harness import show, sql
 
 MODEL = expected.cascade_lake()
@@ -104,3 +105,32 @@ class Server(Changes):
         self.assertRegex(self.history(result / "run.pmut", "system", 0, CPU + SOCKET), "^r{3,5}$")
         self.assertBlames(result / "run.pmut", "recorder-stopped")
         self.assertSane(result / "run.pmut")
+
+
+class Sleeper(GuestCase):
+    """QEMU cannot resume a guest whose time follows instructions. On the host's clock the length of
+    an interval depends on the load, so this checks ratios within a group."""
+
+    model = expected.cascade_lake(cores=1)
+    machine = model.machine.but(shift=None)
+
+    @in_guest("pmutape-record -I 500 -P power -o run.pmut &\n"
+              "while [ ! -s run.pmut ]; do sleep 0.1; done\n"
+              "sleep 1; echo mem >/sys/power/state; sleep 4; kill $!; wait $!")
+    def test_suspend_is_a_gap_and_counting_resumes(self, result):
+        recording = result / "run.pmut"
+        self.assertEqual(len(sql(recording, "select 1 from notices where code = 'suspend'")), 1)
+        (gap,) = sql(recording, "select * from (select time_ns - elapsed_ns as end_ns, "
+                     "lag(time_ns) over (order by time_ns) as start_ns from (select distinct "
+                     "time_ns, elapsed_ns from counts)) where end_ns > start_ns")
+        self.assertGreater(gap["end_ns"] - gap["start_ns"], (SUSPEND_S - 1) * 1e9)
+        # The kernel takes all other CPUs offline to suspend, which silently ends their events.
+        rows = sql(recording, "select cpu, ipc, time_ns from cpu_metrics where ipc is not null")
+        self.assertEqual({row["cpu"] for row in rows if row["time_ns"] > gap["end_ns"]},
+                         set(range(self.machine.cpus)))
+        for row in rows:
+            self.assertClose(row["ipc"], expected.core_metrics(self.model, [row["cpu"]])["ipc"],
+                             0.01, row)
+        sockets = sql(recording, "select distinct socket from socket_metrics "
+                      f"where package_watts > 0 and time_ns > {gap['end_ns']}")
+        self.assertEqual(len(sockets), 2)

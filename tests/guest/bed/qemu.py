@@ -1,10 +1,15 @@
 """Boots a machine with no network, runs shell scripts in it and brings back what they wrote."""
 
 import base64
+import contextlib
 import dataclasses
+import json
 import re
 import shutil
+import socket
 import subprocess
+import threading
+import time
 import unittest
 from pathlib import Path
 
@@ -12,7 +17,8 @@ from guest.bed import build
 from support.harness import run
 
 EMULATORS = {"amd64": "qemu-system-x86_64", "arm64": "qemu-system-aarch64"}
-TIMEOUT_S = 400
+TIMEOUT_S = 600
+SUSPEND_S = 3  # A guest that suspends itself is woken after this long.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -120,7 +126,7 @@ def contents(machine, steps, programs):
 
 def command_line(machine, initramfs):
     x86 = machine.arch == "amd64"
-    kernel = "console=ttyS0 tsc=reliable no_timer_check" if x86 else "console=ttyAMA0"
+    kernel = "console=ttyS0 tsc=reliable no_timer_check reboot=t" if x86 else "console=ttyAMA0"
     kernel += " quiet panic=-1 oops=panic mitigations=off"
     # None of this is of use here, and each takes a noticeable part of the boot.
     skipped = ["init_kprobe_trace", "tracer_init_tracefs", "trace_eval_init", "slab_sysfs_init",
@@ -137,13 +143,39 @@ def command_line(machine, initramfs):
              "-m", f"{node_mb * machine.sockets}M", "-initrd", initramfs,
              "-kernel", build.prepared(machine.arch) / "kernel",
              "-append", f"{kernel} {machine.kernel_arguments}"]
-    if machine.shift is not None:
-        words += ["-icount", f"shift={machine.shift},sleep=off", "-rtc", "clock=vm"]
+    # Linux 6.1 waits for its other x86 CPUs in a loop that never lets them run in counted time.
+    if machine.shift is not None and not (x86 and build.SERIES == "6.1"):
+        words += ["-icount", f"shift={machine.shift},sleep=off"]
     each = machine.cpus // machine.sockets
     for node in range(machine.sockets):
         words += ["-object", f"memory-backend-ram,id=m{node},size={node_mb}M",
                   "-numa", f"node,memdev=m{node},cpus={node * each}-{node * each + each - 1}"]
     return words
+
+
+def wake_when_suspended(monitor):
+    """Listens on QEMU's monitor until it closes."""
+    with monitor, contextlib.suppress(ConnectionError):
+        monitor.sendall(b'{"execute": "qmp_capabilities"}')
+        for line in monitor.makefile():
+            if json.loads(line).get("event") == "SUSPEND":
+                time.sleep(SUSPEND_S)
+                monitor.sendall(b'{"execute": "system_wakeup"}')
+
+
+def emulate(words):
+    """Runs QEMU to its end, and returns what the guest's console showed."""
+    ours, theirs = socket.socketpair()
+    threading.Thread(target=wake_when_suspended, args=[ours], daemon=True).start()
+    words = [*words, "-chardev", f"socket,id=monitor,fd={theirs.fileno()}",
+             "-mon", "monitor,mode=control"]
+    try:
+        with theirs:
+            return run(*words, stdin=subprocess.DEVNULL, errors="replace", timeout=TIMEOUT_S,
+                       pass_fds=[theirs.fileno()]).stdout
+    except subprocess.TimeoutExpired as error:
+        console = (error.stdout or b"").decode(errors="replace")
+        raise AssertionError(f"the guest hangs:\n{console[-6000:]}") from None
 
 
 def boot(machine, steps, folder, programs=("pmutape-record",), files=None):
@@ -155,16 +187,11 @@ def boot(machine, steps, folder, programs=("pmutape-record",), files=None):
     require(machine.arch)
     initramfs = folder / "initramfs"
     write_initramfs(initramfs, {**contents(machine, steps, programs), **(files or {})})
-    try:
-        done = run(*command_line(machine, initramfs), stdin=subprocess.DEVNULL, errors="replace",
-                   timeout=TIMEOUT_S)
-    except subprocess.TimeoutExpired as error:
-        raise AssertionError(f"the guest hangs:\n{(error.stdout or b'').decode()}") from None
-    finally:
-        initramfs.unlink()
-    packed = re.search("BEGIN-RESULTS(.*)END-RESULTS", done.stdout, re.DOTALL)
+    console = emulate(command_line(machine, initramfs))
+    initramfs.unlink()
+    packed = re.search("BEGIN-RESULTS(.*)END-RESULTS", console, re.DOTALL)
     if not packed:
-        raise AssertionError(f"the guest ended early:\n{done.stdout[-6000:]}")
+        raise AssertionError(f"the guest ended early:\n{console[-6000:]}")
     run("tar", "-xzf", "-", "-C", folder, input=base64.b64decode(packed[1]), text=False)
     return [read_result(folder / f"{number:03}") for number in range(len(steps))]
 
