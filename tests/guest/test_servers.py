@@ -24,7 +24,7 @@ class Server:
         self.assertCountEqual([(row["scope"], row["id"]) for row in rows], wanted)
         wrong = [line for row in rows
                  for line in expected.mistakes(row, wanted[row["scope"], row["id"]])]
-        self.assertFalse(wrong, "\n" + "\n".join(wrong))
+        self.assertEqual(len(wrong), 0, "\n".join(["", *wrong[:20]]))
 
     @in_guest("pmutape-record --strict --duration 3 -o run.pmut")
     def test_default_recording(self, result):

@@ -24,7 +24,8 @@ UPI = {"link_in_bytes": {0x0F03: 64 / 9}, "link_out_bytes": {0x9F02: 21.5 / 3},
 # These grow with time, and are given for one second.
 AMOUNTS = ("_bytes", "_joules", "_hits", "_misses", "instructions", "cycles", "tsc_ticks")
 
-Model = collections.namedtuple("Model", "machine caches width")  # Width: instructions a cycle.
+# `width` is the most instructions in a cycle. PCM had dropped L3CLK before Ice Lake-SP came out.
+Model = collections.namedtuple("Model", "machine caches width has_l3_clk")
 Unit = collections.namedtuple("Unit", "pmu number")
 
 
@@ -52,8 +53,8 @@ def core_metrics(model, cpus):
         hits, misses = row[f"{level}_hits"], row[f"{level}_misses"]
         row[f"{level}_hit_ratio"] = hits / row.pop(f"{level}_requests", hits + misses)
         row[f"{level}_mpi"] = misses / instructions
-    if model.caches is not ZEN_CACHES:
-        row["l3_clk"] = L3_MISS_CYCLES * row["l3_misses"] / cycles
+    row["l3_clk"] = L3_MISS_CYCLES * row["l3_misses"] / cycles if model.has_l3_clk else None
+    row["l2_clk"] = None  # It needs events that Sandy Bridge-EP miscounts, and later CPUs lack.
     return {**row, "instructions": instructions, "cycles": cycles, "tsc_ticks": TSC_HZ,
             "exec": instructions / tsc, "ipc": instructions / cycles, "freq": cycles / tsc,
             "afreq": cycles / reference, "ghz": cycles / reference * TSC_HZ / 1e9,
@@ -150,21 +151,22 @@ def mistakes(row, wanted, tolerance=0.01):
     for name, value in wanted.items():
         if name.endswith(AMOUNTS):
             value *= row["elapsed_ns"] / 1e9
-        if row[name] is None or abs(row[name] - value) > tolerance * abs(value):
+        missing = None in (row[name], value)
+        if row[name] != value and (missing or abs(row[name] - value) > tolerance * abs(value)):
             yield f"{row['scope']} {row['id']} at {row['time_ns']}: {name} {row[name]}, not {value}"
 
 
 def sandy_bridge():
-    return Model(machines.sandy_bridge(), SANDY_BRIDGE_CACHES, 4)
+    return Model(machines.sandy_bridge(), SANDY_BRIDGE_CACHES, 4, has_l3_clk=True)
 
 
 def cascade_lake(cores=2):
-    return Model(machines.cascade_lake(cores), RETIRED_LOADS, 4)
+    return Model(machines.cascade_lake(cores), RETIRED_LOADS, 4, has_l3_clk=True)
 
 
 def sapphire_rapids():
-    return Model(machines.sapphire_rapids(), RETIRED_LOADS, 6)
+    return Model(machines.sapphire_rapids(), RETIRED_LOADS, 6, has_l3_clk=False)
 
 
 def zen4():
-    return Model(machines.zen4(), ZEN_CACHES, 6)
+    return Model(machines.zen4(), ZEN_CACHES, 6, has_l3_clk=False)
