@@ -60,7 +60,8 @@ metric core_ipc = ipc * threads_per_core
     label PhysIPC
     unit ratio
     about IPC times the threads of a core: PCM's physical-core IPC.
-    caveat It takes all threads of a core to be busy together, and overstates a core where one idles.
+    caveat It takes all threads of a core to be busy together, and overstates a core where
+    caveat one idles.
     scopes system socket die node l3 core
 metric core_ipc_share = core_ipc / pipeline_width
     label PhysIPC%

@@ -5,7 +5,8 @@ INSERT OR IGNORE INTO metrics
 SELECT name, iif(json_extract(fields, '$.Category') = 'TMA', 'tma_', 'intel_'),
        json_extract(fields, '$.Formula'), json_extract(fields, '$.UnitOfMeasure'),
        json_extract(fields, '$.BriefDescription'), json_extract(fields, '$.ParentCategory'),
-       json_extract(fields, '$.CountDomain') LIKE '%Estimated%', json_extract(fields, '$.BaseFormula')
+       json_extract(fields, '$.CountDomain') LIKE '%Estimated%',
+       json_extract(fields, '$.BaseFormula')
 FROM listed;
 
 INSERT OR IGNORE INTO operands
@@ -15,7 +16,8 @@ FROM listed, (SELECT '$.Events' AS list UNION SELECT '$.Constants'), json_each(f
 INSERT INTO members
 SELECT trim(value), name
 FROM listed,
-     json_each('[' || replace(json_quote(json_extract(fields, '$.MetricGroup')), ';', '","') || ']');
+     json_each('[' || replace(json_quote(json_extract(fields, '$.MetricGroup')), ';', '","')
+               || ']');
 
 -- Intel writes the formulas out, so only the base formulas show what rests on an estimate.
 WITH RECURSIVE estimated(name) AS (

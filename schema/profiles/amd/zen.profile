@@ -5,10 +5,14 @@ signal pipeline_width = 6
 
 event loads = cpu/event=0x29,umask=0x01,name=ls_dispatch.ld_dispatch/
     about Loads dispatched, those on a wrong path included.
+    floor 1 * user_time after 0.05
+    floor 1 * task_clock after 0.05
 event stores = cpu/event=0x29,umask=0x02,name=ls_dispatch.store_dispatch/
     about Stores dispatched, those on a wrong path included.
 event l1_accesses = \
     cpu/event=0x29,umask=0x07,name=ls_dispatch.ld_dispatch_and_store_dispatch_and_ld_st_dispatch/
+    floor 1 * user_time after 0.05
+    floor 1 * task_clock after 0.05
 signal l1_hits = max(0, l1_accesses - l1_misses)
     about Loads and stores dispatched, less the lines that they had to fetch.
 event l2_hits = cpu/event=0x64,umask=0xf6,name=l2_cache_req_stat.ic_dc_hit_in_l2/

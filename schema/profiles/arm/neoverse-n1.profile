@@ -14,7 +14,8 @@ signal ghz = running_hz / 1e9
 signal afreq = running_hz / nominal_hz
 
 event l1_accesses = cpu/l1d_cache,event=0x04,name=L1D_CACHE/
-    floor 1e-8 * instructions after 1e9
+    floor 1 * user_time after 0.05
+    floor 1 * task_clock after 0.05
 event l1_misses = cpu/l1d_cache_refill,event=0x03,name=L1D_CACHE_REFILL/
     about Lines that loads and stores fetched into L1, those on a wrong path included.
 event l2_accesses = cpu/l2d_cache,event=0x16,name=L2D_CACHE/
@@ -30,7 +31,8 @@ signal l2_hits = max(0, l2_accesses - l2_misses)
 signal l3_hits = max(0, l3_accesses - l3_misses)
 event loads = cpu/event=0x66,name=MEM_ACCESS_RD/
     about Loads executed, those on a wrong path included.
-    floor 1e-8 * instructions after 1e9
+    floor 1 * user_time after 0.05
+    floor 1 * task_clock after 0.05
 event stores = cpu/event=0x67,name=MEM_ACCESS_WR/
     about Stores executed, those on a wrong path included.
 

@@ -2,7 +2,8 @@ profile intel
     about What Intel's cores share.
 
 event llc_lookups = cpu/event=0x2e,umask=0x4f,name=LONGEST_LAT_CACHE.REFERENCE/ | cache-references
-    about Requests from this core to L3: loads, stores' ownership requests, code and some prefetches.
+    about Requests from this core to L3: loads, stores' ownership requests, code and some
+    about prefetches.
 event llc_lookup_misses = cpu/event=0x2e,umask=0x41,name=LONGEST_LAT_CACHE.MISS/ | cache-misses
     about Requests that missed L3: loads, stores' ownership requests, code and some prefetches.
 signal l3_misses = llc_lookup_misses
@@ -11,6 +12,8 @@ signal l3_hits = max(0, llc_lookups - llc_lookup_misses)
 event loads = cpu/event=0xd0,umask=0x81,name=MEM_INST_RETIRED.ALL_LOADS/ \
     | MEM_UOPS_RETIRED.ALL_LOADS
     about Retired loads.
+    floor 1 * user_time after 0.05
+    floor 1 * task_clock after 0.05
 event stores = cpu/event=0xd0,umask=0x82,name=MEM_INST_RETIRED.ALL_STORES/ \
     | MEM_UOPS_RETIRED.ALL_STORES
     about Retired stores.
@@ -29,7 +32,8 @@ signal dram_bound = l3_miss_stalls / cycles
 signal store_bound = store_stalls / cycles
 signal l1_missed_loads = l1_misses + l1_fill_buffer_hits
 
-# L2 is a group of its own: where the NMI watchdog holds one of four counters, each pair stays whole.
+# L2 is a group of its own: where the NMI watchdog holds one of four counters,
+# each pair stays whole.
 group core = instructions cycles ref_cycles l3_misses l3_hits
 group l1 = l1_hits l1_misses l1_fill_buffer_hits
 group l3 = l3_misses l3_hits

@@ -7,6 +7,8 @@ signal pipeline_width = 4
 
 event loads = cpu/event=0x0b,umask=0x01,name=MEM_INST_RETIRED.LOADS/
     about Retired loads.
+    floor 1 * user_time after 0.05
+    floor 1 * task_clock after 0.05
 event stores = cpu/event=0x0b,umask=0x02,name=MEM_INST_RETIRED.STORES/
     about Retired stores.
 event l1_hits = cpu/event=0xcb,umask=0x01,name=MEM_LOAD_RETIRED.L1D_HIT/
