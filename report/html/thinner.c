@@ -51,17 +51,27 @@ struct thinner {
     struct point open;
 };
 
-int64_t thinner_step(int64_t span_ns, size_t points)
+static int64_t round_step(int64_t least_ns)
 {
-    static const int64_t steps_ms[] = { 1,      2,      5,      10,     20,      50,
-                                        100,    200,    500,    1000,   2000,    5000,
-                                        10000,  15000,  30000,  60000,  120000,  180000,
-                                        300000, 360000, 600000, 900000, 1200000, 1800000 };
-    const int64_t least_ns = span_ns / (int64_t)points, hour_ns = 3600 * NS_PER_S;
-    for (size_t i = 0; i < ARRAY_SIZE(steps_ms); i++)
-        if (steps_ms[i] * NS_PER_MS >= least_ns)
-            return steps_ms[i] * NS_PER_MS;
-    return (least_ns + hour_ns - 1) / hour_ns * hour_ns;
+    static const int64_t in_second_ms[] = { 1, 2, 5, 10, 20, 50, 100, 200, 500 };
+    static const int64_t in_sixty[] = { 1, 2, 3, 4, 5, 6, 10, 15, 20, 30 };
+    for (size_t i = 0; i < ARRAY_SIZE(in_second_ms); i++)
+        if (in_second_ms[i] * NS_PER_MS >= least_ns)
+            return in_second_ms[i] * NS_PER_MS;
+    int64_t unit_ns = NS_PER_S;
+    for (; unit_ns < 3600 * NS_PER_S; unit_ns *= 60)
+        for (size_t i = 0; i < ARRAY_SIZE(in_sixty); i++)
+            if (in_sixty[i] * unit_ns >= least_ns)
+                return in_sixty[i] * unit_ns;
+    return (least_ns + unit_ns - 1) / unit_ns * unit_ns;
+}
+
+int64_t thinner_step(int64_t span_ns, int64_t interval_ns, size_t points)
+{
+    const int64_t step_ns = round_step(span_ns / (int64_t)points);
+    const int64_t next_ns = round_step(step_ns + 1);
+    const bool uneven = step_ns > interval_ns && step_ns % interval_ns;
+    return uneven && next_ns % interval_ns == 0 ? next_ns : step_ns;
 }
 
 /* Four significant digits and a power of ten, as four base64 digits; page/lib/data.js reads them.

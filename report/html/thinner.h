@@ -7,8 +7,8 @@
 
 struct thinner;
 
-/* The shortest round step that gives no more than about `points`. */
-int64_t thinner_step(int64_t span_ns, size_t points);
+/* A round step that gives no more than about `points`, and whole intervals if one near it does. */
+int64_t thinner_step(int64_t span_ns, int64_t interval_ns, size_t points);
 
 /* Call it before the run. The sheet must outlast the thinner. */
 struct thinner *thinner_open(const struct sheet *, enum scope, const struct metric_list *,

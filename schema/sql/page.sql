@@ -1,7 +1,8 @@
 -- What `pmutape-report html` shows of one recording. Each table or view named page_NAME reaches the
 -- page's script as NAME. The tables are filled by report/html/sources/, and are not for users.
 
-CREATE TABLE known_metrics (metric TEXT PRIMARY KEY, label, unit, about, caveat, parent, own INTEGER);
+-- The origin is built-in, user or event.
+CREATE TABLE known_metrics (metric TEXT PRIMARY KEY, unit, about, caveat, parent, origin);
 CREATE TABLE unit_totals (scope, id INTEGER, name, metric, value, coverage);
 CREATE TABLE gaps (start_ns, end_ns);
 
@@ -25,7 +26,7 @@ CREATE VIEW page_headlines (title, metric) AS VALUES
   ('Memory bandwidth', 'dram_bandwidth'),
   ('Package power', 'package_watts');
 
-CREATE VIEW page_charts (title, legend, metric) AS VALUES
+CREATE VIEW usual_charts (title, legend, metric) AS VALUES
   ('Utilisation', 'busy', 'cpu_utilization'),
   ('Utilisation', 'in the kernel', 'cpu_system'),
   ('Utilisation', 'stolen', 'cpu_steal'),
@@ -53,8 +54,16 @@ CREATE VIEW page_charts (title, legend, metric) AS VALUES
   ('Tasks kept waiting', 'for memory', 'memory_pressure'),
   ('Tasks kept waiting', 'for I/O', 'io_pressure'),
   ('Context switches', 'switches', 'context_switches'),
-  ('Page faults', 'faults', 'page_faults')
-  UNION ALL SELECT * FROM (SELECT metric, '', metric FROM known_metrics WHERE own ORDER BY rowid LIMIT 8);
+  ('Page faults', 'faults', 'page_faults');
+
+-- What the user defined or named. Clocks come last, since they say least.
+CREATE VIEW own_metrics AS
+SELECT metric, origin, row_number() OVER (ORDER BY origin = 'event', unit = 's', rowid) AS place
+FROM known_metrics WHERE origin <> 'built-in' AND metric NOT IN (SELECT metric FROM usual_charts);
+
+CREATE VIEW page_charts (title, legend, metric, event) AS
+SELECT *, 0 FROM usual_charts
+UNION ALL SELECT metric, '', metric, origin = 'event' FROM own_metrics WHERE place <= 12;
 
 -- For the heat map and the topology. On a large machine the heat map has only the first ones.
 CREATE VIEW page_cpu_metrics (title, metric) AS VALUES
@@ -63,7 +72,7 @@ CREATE VIEW page_cpu_metrics (title, metric) AS VALUES
   ('Frequency', 'ghz'),
   ('L3 misses per instruction', 'l3_mpi'),
   ('Stolen time', 'cpu_steal')
-  UNION ALL SELECT * FROM (SELECT metric, metric FROM known_metrics WHERE own ORDER BY rowid LIMIT 2);
+  UNION ALL SELECT metric, metric FROM own_metrics WHERE place <= 2;
 
 -- Tasks are ranked by the first of these that they have.
 CREATE VIEW page_task_metrics (rank, title, metric) AS VALUES
@@ -73,7 +82,8 @@ CREATE VIEW page_task_metrics (rank, title, metric) AS VALUES
   (4, 'L3 misses per instruction', 'l3_mpi'),
   (5, 'Context switches', 'context_switches'),
   (6, 'Page faults', 'page_faults')
-  UNION ALL SELECT * FROM (SELECT 6 + rowid, metric, metric FROM known_metrics WHERE own ORDER BY rowid LIMIT 2);
+  UNION ALL SELECT 6 + place, metric, metric FROM own_metrics
+  WHERE place <= 2 AND metric NOT IN ('task_clock', 'instructions');
 
 CREATE VIEW topdown_metrics AS
 WITH RECURSIVE tree (metric) AS (
@@ -120,7 +130,7 @@ SELECT scope, id, name, metric, value, round(coverage, 4) AS coverage FROM unit_
 WHERE scope NOT IN ('process', 'thread', 'cgroup', 'region') OR (scope, id) IN (SELECT scope, id FROM page_tasks);
 
 CREATE VIEW page_metrics AS
-SELECT metric, label, unit, about, caveat, parent,
+SELECT metric, unit, about, caveat,
   (SELECT formula FROM definitions d WHERE d.metric = k.metric ORDER BY scope <> 'system') AS formula
 FROM known_metrics k WHERE metric IN (SELECT metric FROM unit_totals) ORDER BY rowid;
 

@@ -51,7 +51,8 @@ static int add_time_charts(struct charts *charts, const struct sheet *sheet, int
     array_each (metric, all.metrics)
         lines += binding_exists(&sheet->recording->binder, *metric, SCOPE_SYSTEM);
     const size_t points = MAX(points_within(sheet, CHART_CELLS, lines), CHART_FEWEST_POINTS);
-    const int64_t step_ns = thinner_step(span_ns, MIN(points, CHART_MOST_POINTS));
+    const int64_t step_ns =
+        thinner_step(span_ns, sheet->recording->interval_ns, MIN(points, CHART_MOST_POINTS));
     add_thinner(charts, sheet, SCOPE_SYSTEM, &all, step_ns);
     add_thinner(charts, sheet, SCOPE_SOCKET, &by_socket, step_ns);
     array_free(all.metrics);
@@ -71,7 +72,9 @@ static int add_heat_map(struct charts *charts, const struct sheet *sheet, int64_
     const int64_t wanted = MIN(span_ns / sheet->recording->interval_ns + 1, HEAT_GOOD_POINTS);
     list.metrics.count = MIN(list.metrics.count, MAX(cells / (size_t)wanted, 1));
     const size_t points = MAX(cells / MAX(list.metrics.count, 1), HEAT_FEWEST_POINTS);
-    add_thinner(charts, sheet, scope, &list, thinner_step(span_ns, MIN(points, HEAT_MOST_POINTS)));
+    add_thinner(
+        charts, sheet, scope, &list,
+        thinner_step(span_ns, sheet->recording->interval_ns, MIN(points, HEAT_MOST_POINTS)));
     array_free(list.metrics);
     return result;
 }

@@ -45,10 +45,10 @@ static int add_fold(struct total_fold *fold, const struct sheet *sheet, uint32_t
 static int describe(sqlite3_stmt *insert, const struct sheet *sheet, const struct metric *metric,
                     struct error *err)
 {
-    const bool own =
-        metric->origin.user || metric != profile_metric(sheet->recording->profile, metric->name);
-    return database_insert(insert, err, "tttteen", metric->name, metric->label, metric->unit,
-                           metric->about, metric->caveat, metric->parent, own);
+    const bool event = metric != profile_metric(sheet->recording->profile, metric->name);
+    const char *origin = metric->origin.user ? "user" : "built-in";
+    return database_insert(insert, err, "ttteet", metric->name, metric->unit, metric->about,
+                           metric->caveat, metric->parent, event ? "event" : origin);
 }
 
 /* The profile's metrics, then the events that `show` would give a column. */
@@ -56,7 +56,7 @@ static int describe_all(const struct sheet *sheet, struct error *err)
 {
     struct selection selection = { 0 };
     sqlite3_stmt *insert = database_prepare(
-        sheet->db, "INSERT OR IGNORE INTO known_metrics VALUES (?, ?, ?, ?, ?, ?, ?)", err);
+        sheet->db, "INSERT OR IGNORE INTO known_metrics VALUES (?, ?, ?, ?, ?, ?)", err);
     int result =
         insert ? selection_make(&selection, sheet->request, sheet->recording, USUAL_SCOPES, err)
                : -1;

@@ -3,7 +3,7 @@
 const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`).trim();
 const lineColour = (index) => `line-${index % 8}`;
 
-// A round step of 1, 2 or 5 times a power of ten that is at least this.
+// A round step of 1, 2, 2.5 or 5 times a power of ten that is at least this.
 function roundStep(least) {
   const power = 10 ** Math.floor(Math.log10(least));
   return power * [1, 2, 2.5, 5, 10].find((factor) => power * factor >= least * (1 - 1e-9));

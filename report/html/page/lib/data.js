@@ -19,6 +19,7 @@ function groupBy(items, keyOf) {
   return groups;
 }
 
+const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 const distinct = (items) => [...new Set(items)];
 const greatestOf = (numbers) => numbers.reduce((a, b) => Math.max(a, b), -Infinity);
 const leastOf = (numbers) => numbers.reduce((a, b) => Math.min(a, b), Infinity);
@@ -85,4 +86,4 @@ class Recording {
   }
 }
 
-const isPartial = (reading) => reading.value !== null && (reading.coverage ?? 1) < 0.9995;
+const isPartial = (reading) => reading.value !== null && (reading.coverage ?? 1) < 1;

@@ -47,7 +47,7 @@ class Plot {
   timeOf(event) {
     const { from, to } = this.timeline;
     const x = event.clientX - this.element.getBoundingClientRect().left;
-    return from + Math.min(Math.max((x - this.left) / (this.right - this.left), 0), 1 - 1e-9) * (to - from);
+    return from + clamp((x - this.left) / (this.right - this.left), 0, 1 - 1e-9) * (to - from);
   }
 
   onPress(event) {

@@ -24,8 +24,8 @@ class Timeline extends EventTarget {
   }
 
   zoom(from, to) {
-    const span = Math.min(Math.max(to - from, this.narrowest), this.last - this.first);
-    this.from = Math.min(Math.max((from + to - span) / 2, this.first), this.last - span);
+    const span = clamp(to - from, this.narrowest, this.last - this.first);
+    this.from = clamp((from + to - span) / 2, this.first, this.last - span);
     this.to = this.from + span;
     this.dispatchEvent(new Event("zoom"));
   }
@@ -72,11 +72,12 @@ class Timeline extends EventTarget {
     const step = 1e9 * (TICK_STEPS_S.find((s) => s >= least) ?? 86400 * Math.ceil(least / 86400));
     const startedMs = this.recording.about.started_ms;
     const shift = this.utc ? 1e6 * (startedMs % (step / 1e6)) : 0;
-    const [cut, end] = step >= 864e11 ? [0, 10] : [11, step >= 6e10 ? 16 : step >= 1e9 ? 19 : 23];
+    const end = step >= 6e10 ? 16 : step >= 1e9 ? 19 : 23;
     const ticks = [];
     for (let time = Math.ceil((this.from + shift) / step) * step - shift; time <= this.to; time += step) {
       const utc = this.utc && utcWords(Math.round(startedMs + time / 1e6));
-      ticks.push([time, utc ? utc.slice(cut, end) : durationWords(time)]);
+      const clock = utc && (utc.endsWith("00:00:00.000") ? utc.slice(5, 10) : utc.slice(11, end));
+      ticks.push([time, clock || durationWords(time)]);
     }
     return ticks;
   }
@@ -96,7 +97,7 @@ class Timeline extends EventTarget {
       el("small", notes.filter(Boolean).join(" · ")));
   }
 
-  // Says what a point is, and how to see finer.
+  // The length of a point in words, or null if nothing was thinned.
   resolution(scope) {
     const points = this.recording.pointsByScope.get(scope);
     if (points.every((point) => point.intervals === 1)) return null;

@@ -59,5 +59,4 @@ const utcWords = (ms) => new Date(ms).toISOString().replace("T", " ").replace("Z
 
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
-const sentence = (text) => (text.endsWith(".") ? text : `${text}.`);
 const unitWords = (scope, id) => `${scope === "cpu" ? "CPU" : capital(scope)} ${id}`;

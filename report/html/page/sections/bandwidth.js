@@ -11,7 +11,7 @@ function histogram(bins) {
       share > 0 && [el("small", share < 0.01 ? "<1%" : `${Math.round(100 * share)}%`),
         el("i", { style: `height: ${Math.max((80 * share) / tallest, 1)}px` })]);
   });
-  return [el(".histogram", columns), el(".ends", [0, top / 2, top].map((value) => el("small", quantity(value, unit, true))))];
+  return [el(".histogram", columns), el(".ends", [0, top].map((value) => el("small", quantity(value, unit, true))))];
 }
 
 function bandwidthCard(bins) {
@@ -31,6 +31,6 @@ SECTIONS.push({
   title: "Bandwidth",
   draw: (recording) => recording.bandwidth.length > 0 && [
     el(".domains", [...groupBy(recording.bandwidth, (bin) => bin.label).values()].map(bandwidthCard)),
-    el("p.legend.key", "“One socket” and “one link” take the busiest in each interval."),
+    el("p.legend", "“One socket” and “one link” take the busiest in each interval."),
   ],
 });

@@ -100,7 +100,7 @@ class Chart extends Plot {
 }
 
 // Each of these gives [title, lines] for every chart.
-function socketCharts(recording, wanted = recording.charts) {
+function socketCharts(recording, wanted) {
   return [...groupBy(wanted, (choice) => choice.title)].flatMap(([title, choices]) => {
     const present = choices.filter(({ metric }) => recording.lines("socket", metric).length);
     return present.map(({ legend, metric }) => [
@@ -110,8 +110,8 @@ function socketCharts(recording, wanted = recording.charts) {
   });
 }
 
-function systemCharts(recording) {
-  return [...groupBy(recording.charts, (choice) => choice.title)].flatMap(([title, choices]) => {
+function systemCharts(recording, wanted) {
+  return [...groupBy(wanted, (choice) => choice.title)].flatMap(([title, choices]) => {
     const lines = choices.flatMap(({ legend, metric }) =>
       recording.lines("system", metric).map((line) => ({ ...line, legend })));
     return lines.length ? [[title, lines]] : socketCharts(recording, choices);
@@ -138,22 +138,26 @@ function chartsKey(recording, timeline, scope) {
   };
   timeline.addEventListener("zoom", update);
   update();
-  return el("p.legend.key",
+  return el(".legend",
     el("span", "Drag to zoom; double-click to go back."),
     el("span", el("i.strip"), "only partly counted"),
     recording.gaps.length > 0 && el("span", el("i.hatched"), "not recorded"),
     step && el("span", el("i.band"), `least to greatest interval in each point of ${step}`),
-    step && el("span", "For finer points, write a page with", finer));
+    step && el("p", "For finer points, write a page with ", finer));
 }
 
 SECTIONS.push({
   order: 30,
   title: "Over time",
   draw(recording, timeline) {
-    const views = [{ title: "System", charts: systemCharts(recording) }];
-    if (!views[0].charts.length || recording.about.intervals < 2) return null;
-    const bySocket = socketCharts(recording);
-    if (bySocket.some(([, lines]) => lines.length > 1)) views.push({ title: "By socket", charts: bySocket });
+    const [metrics, events] = [0, 1].map((event) => recording.charts.filter((line) => line.event === event));
+    const bySocket = socketCharts(recording, recording.charts).filter(([, lines]) => lines.length > 1);
+    const views = [
+      { title: "System", charts: systemCharts(recording, metrics) },
+      { title: "Events", charts: systemCharts(recording, events) },
+      { title: "By socket", charts: bySocket },
+    ].filter(({ charts }) => charts.length);
+    if (!views.length || recording.about.intervals < 2) return null;
     const grid = el(".charts");
     const scopes = chooser(views, (view) => {
       view.cards ??= view.charts.map(([title, lines]) => new Chart(timeline, title, lines).card);

@@ -9,7 +9,7 @@ SECTIONS.push({
 });
 
 function note(subject, cause, remedy) {
-  return el("li", el("b", subject), el("p", sentence(cause), remedy && el("small", `Remedy: ${sentence(remedy)}`)));
+  return el("li", el("b", subject), el("p", cause, remedy && el("small", `Remedy: ${remedy}`)));
 }
 
 // A chart's title if all of it is missing, and else the metrics.

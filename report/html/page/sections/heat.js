@@ -5,7 +5,7 @@ const HEAT_HEIGHT = 512, HEAT_PAGE = 256;
 class HeatMap extends Plot {
   constructor(timeline, scope) {
     super(timeline, "Heat map of CPUs over time", 0);
-    Object.assign(this, { scope, rows: [], units: [], lines: new Map() });
+    Object.assign(this, { scope, rows: [], lines: new Map() });
   }
 
   // More units than pixels share rows.
@@ -13,7 +13,8 @@ class HeatMap extends Plot {
     const each = Math.ceil(units.length / HEAT_HEIGHT);
     this.rows = [...groupBy(units.entries(), ([i]) => Math.floor(i / each)).values()]
       .map((row) => row.map(([, unit]) => unit));
-    this.rowHeight = Math.min(Math.max(Math.floor(400 / this.rows.length), 1 + (each === 1 && units.length <= HEAT_PAGE)), 24);
+    const thinnest = units.length > HEAT_PAGE ? 1 : 2;
+    this.rowHeight = clamp(Math.floor(320 / this.rows.length), thinnest, 24);
     this.resize(this.rowHeight * this.rows.length);
   }
 
@@ -29,14 +30,15 @@ class HeatMap extends Plot {
     let best = { unit: row[0], reading: { value: null } };
     for (const unit of row) {
       const reading = this.lines.get(unit.id)?.readings[index] ?? { value: null };
-      if (reading.value !== null && !(best.reading[this.track] >= reading[this.track])) best = { unit, reading };
+      if (reading.value === null) continue;
+      if (best.reading.value === null || reading[this.track] > best.reading[this.track]) best = { unit, reading };
     }
     return best;
   }
 
   tip(time, y) {
     const index = this.timeline.indexAt(this.scope, time);
-    const row = this.rows[Math.min(Math.max(Math.floor((y - this.top) / this.rowHeight), 0), this.rows.length - 1)];
+    const row = this.rows[clamp(Math.floor((y - this.top) / this.rowHeight), 0, this.rows.length - 1)];
     const { unit, reading } = this.cell(row, index);
     const label = unitWords(this.scope, unit.id) + (row.length > 1 ? `, greatest of ${row.length}` : "");
     return [this.timeline.describe(this.scope, index), index >= 0 && tipRow(label, reading)];

@@ -18,9 +18,9 @@ SECTIONS.push({
     [...groupBy(recording.tasks, (task) => task.scope)].map(([scope, tasks]) => taskTable(recording, scope, tasks)),
 });
 
-function metricName({ metric, about, caveat, formula }) {
-  return el("details", el("summary", el("code", metric)),
-    el("p", about, caveat && ` ${caveat}`), formula && el("p", el("code", formula)));
+// One line, which opens to the whole of it.
+function meaning({ about, caveat, formula }) {
+  return el("details", el("summary", about), caveat && el("p", caveat), formula && el("p", el("code", formula)));
 }
 
 function systemTable(recording) {
@@ -31,8 +31,9 @@ function systemTable(recording) {
   const units = [...recording.units("system"), ...(sockets.length > 1 || metrics.length > system.size ? sockets : [])];
   const cell = ({ scope, id }, metric) =>
     recording.totalsByKey.has(`${scope} ${id} ${metric}`) && readingElement(recording.total(scope, id, metric));
-  return table(["Metric", ...units.map(({ scope, id }) => (scope === "system" ? "System" : unitWords(scope, id)))],
-    metrics.map((metric) => [metricName(metric), ...units.map((unit) => cell(unit, metric.metric))]));
+  const headings = units.map(({ scope, id }) => (scope === "system" ? "System" : unitWords(scope, id)));
+  return el(".meanings", table(["Metric", ...headings, "Meaning"], metrics.map((metric) =>
+    [el("code", metric.metric), ...units.map((unit) => cell(unit, metric.metric)), meaning(metric)])));
 }
 
 function unitTable(recording, scope) {
@@ -55,7 +56,7 @@ SECTIONS.push({
     if (!views.length) return null;
     const card = el(".card.tall"), buttons = chooser(views, ({ make }) => card.replaceChildren(make()));
     return [views.length > 1 && el(".tools", buttons), card,
-      el("p.legend.key", el("span", el("span.partial", "1.23"), "only partly counted"), el("span", "≈ an estimate"),
+      el("p.legend", el("span", el("span.partial", "1.23"), "only partly counted"), el("span", "≈ an estimate"),
         el("span", "– not measured"), el("span", "u, k: user or kernel mode only"))];
   },
 });
@@ -64,11 +65,13 @@ SECTIONS.push({
   order: 100,
   title: "Facts",
   draw(recording) {
-    const unrecorded = missingWords(recording, recording.missing.filter(({ expected }) => !expected));
-    const facts = [...recording.facts.map(({ key, value }) => [key, value]), ["metrics defined by", recording.about.profile]];
+    const unexplained = new Set(recording.missing.filter(({ expected }) => !expected).map(({ metric }) => metric));
+    const unrecorded = [...groupBy(recording.charts, (line) => line.title)]
+      .filter(([, lines]) => lines.every(({ metric }) => unexplained.has(metric))).map(([title]) => title).join(", ");
+    const facts = new Map([...recording.facts.map(({ key, value }) => [key, value]), ["profile", recording.about.profile]]);
     return [
-      el("dl.card.facts", facts.map(([key, value]) => el("", el("dt", key), el("dd", value)))),
-      unrecorded && el("p.legend.key", `The recording has no events for: ${unrecorded}.`),
+      el("dl.card.facts", [...facts].map(([key, value]) => el("", el("dt", key), el("dd", value)))),
+      unrecorded && el("p.legend", `No chart, since the recording has no events for it: ${unrecorded}.`),
     ];
   },
 });
