@@ -78,11 +78,20 @@ static void run_loop(struct selftest *test, const struct known_loop *loop)
     work_release(&test->work);
 }
 
-/* Whether the profile gives the event a floor, and so holds that any work makes it count. */
+static bool some_loop_expects(const char *signal)
+{
+    for (const struct known_loop *loop = known_loops; loop->name; loop++)
+        for (const struct expectation *expected = loop->expectations; expected->signal; expected++)
+            if (expected->least > 0 && !strcmp(expected->signal, signal))
+                return true;
+    return false;
+}
+
+/* Mixed work has some of all that the loops do, and a floor says that any work counts. */
 static bool must_count(const struct profile *profile, const struct use *use)
 {
     if (use->signal)
-        return use->signal->floor_count > 0;
+        return use->signal->floor_count > 0 || some_loop_expects(use->name);
     array_each (signal, profile->signals)
         if (signal->floor_count && signal->choice_count &&
             !strcasecmp(signal->choices[0].summands[0].spec.text, use->name))

@@ -4,9 +4,18 @@
 
 #include <string.h>
 
+#define LEAST_LAG_NS 500000 /* Less is the jitter of reading. */
+
 static size_t value_count(const struct unit *unit)
 {
     return VALUE_FIRST + unit->batch->counters.count;
+}
+
+/* By how much the enabled time has fallen behind the clock since the last read. */
+static int64_t lag_ns(const struct unit *unit, int64_t time_ns, const uint64_t *reading)
+{
+    uint64_t enabled = unit->base[VALUE_ENABLED] + reading[VALUE_ENABLED];
+    return time_ns - unit->read_ns - (int64_t)(enabled - unit->group->values[VALUE_ENABLED]);
 }
 
 /* When a CPU goes offline its groups fall apart, and a lone event just freezes. An enabled time
@@ -16,9 +25,7 @@ static bool read_if_alive(const struct unit *unit, int64_t time_ns, uint64_t *re
     if (!batch_read(unit->batch, unit->fds[0], reading))
         return false;
     uint64_t enabled = reading[VALUE_ENABLED];
-    uint64_t gained = unit->base[VALUE_ENABLED] + enabled - unit->group->values[VALUE_ENABLED];
-    int64_t elapsed = time_ns - unit->read_ns;
-    if ((int64_t)gained >= elapsed - elapsed / 32)
+    if (lag_ns(unit, time_ns, reading) <= (time_ns - unit->read_ns) / 32)
         return true;
     for (int attempt = 0; attempt < 3; attempt++)
         if (batch_read(unit->batch, unit->fds[0], reading) && reading[VALUE_ENABLED] != enabled)
@@ -39,6 +46,32 @@ static void rebase(struct unit *unit, const uint64_t *reading)
 {
     for (size_t i = 0; i < value_count(unit); i++)
         unit->base[i] = unit->group->values[i] - reading[i];
+}
+
+/* Returns whether the kernel now reads the unit through another CPU, and notes which. */
+static bool follow_owner(struct units *units, struct unit *unit, struct session *s)
+{
+    const struct host_pmu *device = unit->batch->counters.at[0]->device;
+    const char *mask = sysfs_text(&s->host->fs, SYS_PMUS "/%s/cpumask", device->pmu.name);
+    if (!cpuset_parse(&units->owners, mask) || cpuset_has(&units->owners, unit->cpu))
+        return false;
+    int32_t key = unit_key(s, unit->batch, unit->cpu);
+    array_each (cpu, units->owners.cpus)
+        if (unit_key(s, unit->batch, *cpu) == key)
+            unit->cpu = *cpu;
+    s->refresh = true;
+    return true;
+}
+
+/* While the kernel moves an uncore event to a new owner, the event neither counts nor is enabled.
+ * That time was wanted, so it is added as enabled: the count is then scaled, with a coverage. */
+static void allow_for_migration(struct units *units, struct unit *unit, struct session *s,
+                                int64_t time_ns, const uint64_t *reading)
+{
+    int64_t lag = lag_ns(unit, time_ns, reading);
+    if (lag > MAX(LEAST_LAG_NS, (time_ns - unit->read_ns) / 1000) &&
+        unit->batch->counters.at[0]->device->uncore && follow_owner(units, unit, s))
+        unit->base[VALUE_ENABLED] += (uint64_t)lag;
 }
 
 static void store(struct units *units, struct unit *unit, struct session *s, int64_t time_ns,
@@ -76,6 +109,7 @@ void units_read(struct units *units, struct session *s, int64_t time_ns)
         } else if (fresh) {
             rebase(unit, reading);
         } else {
+            allow_for_migration(units, unit, s, time_ns, reading);
             store(units, unit, s, time_ns, reading);
             batch_watch(unit->batch, s, unit->group->values, unit->ran);
         }

@@ -29,8 +29,7 @@ void batch_owners(const struct session *s, const struct batch *batch, struct cpu
     cpuset_free(&cpus);
 }
 
-/* What stays the same when a unit's owner changes. */
-static int32_t unit_key(const struct session *s, const struct batch *batch, int32_t cpu)
+int32_t unit_key(const struct session *s, const struct batch *batch, int32_t cpu)
 {
     const struct host_pmu *device = batch->counters.at[0]->device;
     bool spanned = device->uncore && batch_scope(batch) != SCOPE_CORE;
@@ -203,6 +202,7 @@ void units_close(struct units *units)
     array_each (unit, units->list)
         batch_close(unit->batch, unit->fds);
     array_free(units->list);
+    cpuset_free(&units->owners);
     map_free(&units->by_key);
     map_free(&units->ids[0]);
     map_free(&units->ids[1]);

@@ -20,13 +20,17 @@ struct unit {
 
 struct units {
     ARRAY(struct unit) list;
-    struct map by_key; /* Batch and unit. */
-    struct map ids[2]; /* Of channels and links, by PMU and unit. */
-    int64_t reset_ns;  /* The last notice of a counter that went backwards. */
+    struct map by_key;    /* Batch and unit. */
+    struct map ids[2];    /* Of channels and links, by PMU and unit. */
+    struct cpuset owners; /* Scratch. */
+    int64_t reset_ns;     /* The last notice of a counter that went backwards. */
 };
 
 /* The CPUs through which a batch of the machine's is opened now: one for each unit. */
 void batch_owners(const struct session *, const struct batch *, struct cpuset *out);
+
+/* What stays the same when a unit's owner changes. */
+int32_t unit_key(const struct session *, const struct batch *, int32_t cpu);
 
 void units_open(struct units *, struct session *);
 void units_read(struct units *, struct session *, int64_t time_ns);

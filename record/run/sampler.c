@@ -9,7 +9,7 @@
 #define LEAST_SLACK_NS 200000
 
 enum {
-    PASS_ATTEMPTS = 4
+    PASS_ATTEMPTS = 16 /* A socket that goes offline blocks a pass for each owner in turn. */
 };
 
 /* If a pass is interrupted, its later values are newer than its timestamp: this interval would

@@ -226,7 +226,9 @@ class Folder(TestCase):
         self.assertTrue(2 <= len(self.files()) - 1 <= 11, self.files())
 
     def test_memory_descriptors_and_disk_stay_flat(self):
-        recorder = self.start("--keep-size", "128k", "-I", "0.01ms", into=self.folder,
+        recorder = self.start("--keep-size", "128k", "-I", "0.01ms",
+                              "-e", "proc/idle/,proc/context-switches/,cpu-clock,page-faults",
+                              into=self.folder,
                               env={**os.environ, "ASAN_OPTIONS": "quarantine_size_mb=0"})
         process = Path(f"/proc/{recorder.pid}")
         seen, states, samples = set(), [], 0
@@ -237,8 +239,8 @@ class Folder(TestCase):
                 seen.add(newest)
                 states.append((int((process / "statm").read_text().split()[1]),
                                len(list((process / "fd").iterdir()))))
-            # Each sample reads /proc/stat, and at most ten other things.
-            samples = int((process / "io").read_text().split()[5]) // (10 + os.cpu_count())
+            # A sample takes two reads of /proc/stat, and at most one on each CPU.
+            samples = int((process / "io").read_text().split()[5]) // (2 + os.cpu_count())
             time.sleep(0.01)
         self.stop(recorder)
         pages, descriptors = zip(*states[len(states) // 4:])
