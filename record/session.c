@@ -116,6 +116,13 @@ void session_read(struct session *s, int64_t time_ns)
             s->sources.at[i].source->read(s->sources.at[i].self, s, time_ns);
 }
 
+void session_attach(struct session *s, int64_t time_ns)
+{
+    array_each (active, s->sources)
+        if (active->source->attach)
+            active->source->attach(active->self, s, time_ns);
+}
+
 void session_refresh(struct session *s)
 {
     s->refresh = false;

@@ -25,7 +25,8 @@ struct target {
     struct cpuset chosen; /* From -C; empty for all. */
     struct cpuset cpus;   /* Those of them that are online now. */
     char **command;       /* NULL if there is none. With -a or -C it only sets the duration. */
-    pid_t pid;            /* The command's, from `open` on. */
+    pid_t pid;            /* The command's, from `open` on; or the process or thread. */
+    int cgroup_fd;        /* Of TARGET_CGROUP: its open folder. */
 };
 
 static inline bool target_is_task(const struct target *target)
@@ -83,6 +84,7 @@ int session_plan(struct session *, struct error *err);
 /* Opens the sources. Fails if nothing can be counted, or --strict is not met. */
 int session_start(struct session *, struct error *err);
 void session_read(struct session *, int64_t time_ns);
+void session_attach(struct session *, int64_t time_ns);
 void session_refresh(struct session *);
 void session_finish(struct session *);
 void session_close_sources(struct session *); /* May be called again. */

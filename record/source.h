@@ -7,6 +7,7 @@
  *                 without O_CLOEXEC reach it
  *     open        add groups; the command waits before exec, as session->target.pid
  *     read        for the baseline, then before each sample
+ *     attach      after a sample's last read, before it is written: for writer_attach
  *     refresh     after a sample, if CPUs came or went or a source set session->refresh
  *     finish      before the last read
  *     close       on every way out but a fatal signal, whichever hooks ran before
@@ -50,6 +51,7 @@ struct source {
     /* Stores present totals in its groups. It may be called again for the same sample, and
      * allocates nothing. */
     void (*read)(void *self, struct session *, int64_t time_ns);
+    void (*attach)(void *self, struct session *, int64_t time_ns);
     void (*refresh)(void *self, struct session *);
     void (*finish)(void *self, struct session *);
     void (*close)(void *self);

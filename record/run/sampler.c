@@ -79,8 +79,10 @@ bool sampler_sample(struct sampler *sampler, struct session *s)
         notice_at(s, time_ns, "clock-step", "wall clock",
                   "it was stepped by %+.3f s; counts and rates are not affected",
                   (double)step_ns / 1e9);
-    if (!suspended)
+    if (!suspended) {
+        session_attach(s, time_ns);
         writer_sample(s->writer, time_ns);
+    }
     s->sampled_ns = time_ns;
     return !suspended;
 }
