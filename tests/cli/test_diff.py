@@ -114,7 +114,7 @@ class Values(Case):
         tape.profile("metric ipc = branches / cycles\n")
         rows = self.diff(self.run_of(cpu_model="A"), self.save(noisy(tape, self.rng, 20, 0)))
         self.assertEqual((rows["ipc"]["redefined"], rows["cycles"]["redefined"]), (1, 0))
-        for words in ("cpu_model differs: A in", "number of CPUs differs", "ipc = branches / cycles"):
+        for words in ("cpu_model differs: A in", "CPUs differs", "ipc = branches / cycles"):
             self.assertIn(words, self.said)
         self.diff(self.run_of(), self.run_of())
         self.assertEqual(self.said, "")

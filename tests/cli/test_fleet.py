@@ -24,7 +24,7 @@ def small_fleet(folder):
 
 
 def eventful(path):
-    """Twenty seconds. CPU 0 is always busy, and slows when its sibling joins it for the last five."""
+    """CPU 0 is busy for 20 s, and slows when its sibling joins it for the last five."""
     tape = Tape(cpus=2, threads=2)
     tape.notice("no-energy", "energy", "there is no meter", "load a driver")
     cpus = [(tape.group(["instructions", "cycles"], cpu=cpu), tape.group(["proc/idle/"], cpu=cpu))
@@ -73,7 +73,8 @@ class Questions(TestCase):
                 self.assertEqual(len(rows), len(expected), rows)
                 for row, wanted in zip(rows, expected):
                     for value, want in zip(row.values(), wanted):
-                        (self.assertEqual if isinstance(want, str) else self.assertClose)(value, want)
+                        check = self.assertEqual if isinstance(want, str) else self.assertClose
+                        check(value, want)
 
     def test_the_slow_host_among_200(self):
         """It is faster than all of another role, and than its role on another CPU."""
@@ -81,8 +82,9 @@ class Questions(TestCase):
         for number in range(200):
             role, model = ["db", "web"][number % 2], "AB"[number // 100]
             ipc = {"db": 1, "web": 2}[role] * {"A": 1, "B": 1.4}[model]
-            files.append(host(self.tmp / f"host{number}", role, ipc * (0.85 if number == 137 else 1),
-                              late=number, noise=0.05, cpu_model=model))
+            ipc *= 0.85 if number == 137 else 1
+            files.append(host(self.tmp / f"host{number}", role, ipc, late=number, noise=0.05,
+                              cpu_model=model))
         report("db", *files, "-o", self.tmp / "fleet.db")
         with closing(sqlite3.connect(self.tmp / "fleet.db")) as db:
             self.assertEqual(db.execute("select count(*) from system_metrics").fetchone(), (2000,))
@@ -147,7 +149,8 @@ class Exports(TestCase):
         dated, tape = host(self.tmp / "a", "db", 1), Tape(utc_ns=0)
         tape.group(["task-clock"], cpu=0)
         tape.sample()
-        for files, words in (([dated, dated], "two values"), ([tape.write(self.tmp / "b")], "date")):
+        undated = tape.write(self.tmp / "b")
+        for files, words in (([dated, dated], "two values"), ([undated], "its date")):
             done = report(*files, "--every=1s", "--format=openmetrics", status=1)
             self.assertIn(words, done.stderr)
             self.assertNotIn("# EOF", done.stdout)

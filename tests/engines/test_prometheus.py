@@ -18,7 +18,8 @@ class Prometheus(server.EngineCase):
     def test_backfill(self):
         (self.tmp / "fleet.om").write_text(self.export("openmetrics"))
         (self.tmp / "empty.yml").write_text("")
-        run("promtool", "tsdb", "create-blocks-from", "openmetrics", "fleet.om", "data", cwd=self.tmp)
+        run("promtool", "tsdb", "create-blocks-from", "openmetrics", "fleet.om", "data",
+            cwd=self.tmp)
         self.serve("prometheus", "--config.file=empty.yml", "--storage.tsdb.path=data",
                    "--storage.tsdb.retention.time=100y",
                    f"--web.listen-address=127.0.0.1:{self.port}", ready="/-/ready")
@@ -31,7 +32,8 @@ class Prometheus(server.EngineCase):
                 if labels["__name__"] != "pmutape_window_seconds":
                     stored[(labels["__name__"], *key, round(time * 1000))] = float(value)
         for row in self.measured():
-            key, ms = (row["recording"], row["scope"], str(row["id"]), row["name"]), row["utc_ns"] // 10**6
+            key = (row["recording"], row["scope"], str(row["id"]), row["name"])
+            ms = row["utc_ns"] // 10**6
             expected[("pmutape_" + row["metric"], *key, "", ms)] = row["value"]
             expected[("pmutape_coverage", *key, row["metric"], ms)] = row["coverage"]
         self.assertEqual(set(stored.items()) ^ set(expected.items()), set())
@@ -42,4 +44,5 @@ class Prometheus(server.EngineCase):
             "scope": "system", "id": "0", "role": "db", "label_scope": 'a"b\\c', "x_y": "1,2",
             "x_y_4": "é\\x0a"})
         in_window = 'last_over_time(pmutape_ipc{recording="odd",scope="system"}[2s])'
-        self.assertEqual([len(self.query(in_window, second)) for second in (5, 7, 9, 12)], [1, 0, 1, 0])
+        self.assertEqual([len(self.query(in_window, second)) for second in (5, 7, 9, 12)],
+                         [1, 0, 1, 0])
