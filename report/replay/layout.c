@@ -54,8 +54,8 @@ static uint32_t intern_leaf(struct layout *layout, struct map *leaves, const str
     /* A task's groups on different CPUs or threads add up, and so do counters of which nothing is
      * known but that they are in the system. Two CPUs that read one core's counter do not. */
     const bool apart = scope_is_task(scope) || scope == SCOPE_SYSTEM;
-    const int32_t key[] = { (int32_t)scope, group->place.in[scope], apart ? group->cpu : 0,
-                            apart ? group->tid : 0 };
+    const int32_t key[] = { (int32_t)scope, group->place.in[scope], group->place.in[SCOPE_PROCESS],
+                            apart ? group->cpu : 0, apart ? group->tid : 0 };
     const size_t at = map_intern(leaves, key, sizeof key, layout->leaves.count);
     if (at == layout->leaves.count)
         array_push(layout->leaves, (struct leaf){ scope, group->place, "", group->nested });
