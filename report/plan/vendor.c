@@ -13,9 +13,8 @@ enum {
 
 static void bind_texts(sqlite3_stmt *statement, const char *first, const char *second)
 {
-    const char *const texts[] = { first, second };
-    for (int i = 0; i < MIN(2, sqlite3_bind_parameter_count(statement)); i++)
-        sqlite3_bind_text(statement, i + 1, texts[i], -1, SQLITE_STATIC);
+    for (int i = 1; i <= sqlite3_bind_parameter_count(statement); i++)
+        sqlite3_bind_text(statement, i, i == 1 ? first : second, -1, SQLITE_STATIC);
 }
 
 struct texts vendor_list(struct vendor *v, const char *sql, const char *first, const char *second)

@@ -19,6 +19,12 @@ FROM listed,
      json_each('[' || replace(json_quote(json_extract(fields, '$.MetricGroup')), ';', '","')
                || ']');
 
+-- Intel's own groups stop at the second level of the top-down tree, and hold other metrics too.
+INSERT INTO members
+SELECT 'Level' || json_extract(fields, '$.Level'), name FROM listed
+WHERE json_extract(fields, '$.Category') = 'TMA'
+  AND name NOT GLOB 'Info_*' AND name NOT GLOB 'Bottleneck_*';
+
 -- Intel writes the formulas out, so only the base formulas show what rests on an estimate.
 WITH RECURSIVE estimated(name) AS (
   SELECT name FROM metrics WHERE estimate
