@@ -21,9 +21,6 @@ class Neoverse(GuestCase):
     # 4 ns for each instruction give the kernel's rotation a hundred turns during the loop.
     machine = machines.NEOVERSE.but(shift=2)
     programs = ("pmutape-record", "loop", "as-user")
-    # QEMU accepts L1D_CACHE_REFILL too, and never counts it.
-    files = {"/refills.profile": "event l1_misses = cpu/event=3/\n"
-                                 "group checked = instructions l1_misses\n"}
 
     @in_guest(f"pmutape-record -e instructions:u,cycles:u -o run.pmut -- loop {TURNS}")
     def test_counts_a_known_loop(self, result):
@@ -70,8 +67,8 @@ class Neoverse(GuestCase):
         expected, counted = re.search(r"instructions +(\d+) +(\d+) +ok", result.stdout).groups()
         self.assertClose(int(counted), int(expected), 0.01)
 
-    @in_guest("pmutape-record --selftest -P /refills.profile || echo status $?")
+    @in_guest("pmutape-record --selftest -e instructions,stalled-cycles-backend || echo status $?")
     def test_selftest_flags_a_dead_counter(self, result):
         self.assertRegex(result.stdout, r"instructions +\d+ +\d+ +ok")
-        self.assertRegex(result.stdout, r"misses +\d+ +0 +DEAD")
+        self.assertRegex(result.stdout, r"stall.* 0 +DEAD")
         self.assertIn("status 1", result.stdout)

@@ -48,6 +48,8 @@ class Server(Changes):
     def test_a_cpu_goes_and_returns(self, result):
         recording = result / "run.pmut"
         self.assertRegex(self.history(recording, "cpu", 2, CPU), "^r+-{3,6}r+$")
+        self.assertEqual(sql(recording, "select * from cpu_metrics where ipc is null and time_ns > "
+                             "(select time_ns from notices where code = 'cpu-online')"), [])
         self.assertEqual(self.history(recording, "cpu", 3, CPU), "r" * 7)
         self.assertEqual(self.history(recording, "socket", 0, SOCKET[:3]), "r" * 7)
         self.assertEqual(self.history(recording, "core", 1, ["core_c6"]), "r" * 7)

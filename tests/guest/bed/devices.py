@@ -124,6 +124,23 @@ class Coretemp:
 
 
 @dataclasses.dataclass(frozen=True)
+class K10temp:
+    """An AMD socket's temperature, for which no limit is given."""
+
+    socket: int
+    package: int
+
+    @property
+    def name(self):
+        return f"k10temp.{self.socket}"
+
+    def commands(self):
+        yield "file . temp1_label Tctl"
+        yield f"file . temp1_input {self.package * 1000}"
+        yield f"hwmon k10temp {self.socket}"
+
+
+@dataclasses.dataclass(frozen=True)
 class Powercap:
     """One socket's energy zones."""
 

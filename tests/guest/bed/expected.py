@@ -139,6 +139,9 @@ def report(model):
             places = [("core", socket * machine.cores + core) for core in range(machine.cores)]
             for place, degrees in ((("socket", socket), chip.package), *zip(places, chip.cores)):
                 rows[place].update(temp_celsius=degrees, temp_headroom=chip.limit - degrees)
+        elif machine.has(f"k10temp.{socket}"):
+            degrees = machine.device(f"k10temp.{socket}").package
+            rows["socket", socket].update(temp_celsius=degrees, temp_headroom=None)
     for number, channel in enumerate(sum(units(machine, ("uncore_imc", "amd_umc")), [])):
         rows["channel", number] = memory_metrics([channel])
     for number, link in enumerate(sum(units(machine, ("uncore_qpi", "uncore_upi")), [])):

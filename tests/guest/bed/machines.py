@@ -2,7 +2,7 @@
 of Linux 6.12's drivers, in arch/x86/events. Rates are invented, but keep parts below their wholes.
 """
 
-from guest.bed.devices import ALL_BITS, Coretemp, Pmu, Powercap, Rule, spread
+from guest.bed.devices import ALL_BITS, Coretemp, K10temp, Pmu, Powercap, Rule, spread
 from guest.bed.qemu import Machine
 
 NEOVERSE = Machine("arm64", "neoverse-n1,pmu=on")
@@ -227,4 +227,5 @@ def zen4(cores=2):
                           {**EVENT, "rdwrmask": "config:8-9"}, {0x10A: 40 * MEGA, 0x20A: 15 * MEGA})
                    for n in range(4)]
     return machine.having(core, clocks(core, core.rates[0x0076], core.rates[0x1_0000_0120]), l3,
-                          fabric, *controllers, *energy(machine, dram=False))
+                          fabric, *controllers, *energy(machine, dram=False),
+                          K10temp(0, 47), K10temp(1, 58))

@@ -150,6 +150,9 @@ def command_line(machine, initramfs):
     for node in range(machine.sockets):
         words += ["-object", f"memory-backend-ram,id=m{node},size={node_mb}M",
                   "-numa", f"node,memdev=m{node},cpus={node * each}-{node * each + each - 1}"]
+        if machine.has(f"k10temp.{node}"):  # Stand-ins for the PCI functions of AMD's data fabric.
+            for function in 0, 3:
+                words += ["-device", f"pci-testdev,multifunction=on,addr={24 + node:x}.{function}"]
     return words
 
 

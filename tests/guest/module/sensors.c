@@ -1,5 +1,6 @@
 /* Temperature sensors and energy zones, registered with the kernel's hwmon and powercap classes. */
 #include <linux/hwmon.h>
+#include <linux/pci.h>
 #include <linux/platform_device.h>
 #include <linux/powercap.h>
 #include <linux/sched/clock.h>
@@ -15,24 +16,40 @@ struct meter {
     u64 microwatts, range_uj, limit_uw;
 };
 
-static struct platform_device *chips[MAX_SENSORS];
+struct chip {
+    struct device *hwmon;
+    struct platform_device *platform;
+    struct pci_dev *pci;
+};
+
+static struct chip chips[MAX_SENSORS];
 static struct meter *zones[MAX_SENSORS];
 static int chip_count, zone_count;
 static struct powercap_control_type *rapl;
 
+/* coretemp makes a platform device for each socket; k10temp binds to a PCI function of each. */
+static struct device *find_chip(struct chip *chip, const char *name, int socket)
+{
+    if (!strcmp(name, "k10temp")) {
+        chip->pci = pci_get_domain_bus_and_slot(0, 0, PCI_DEVFN(0x18 + socket, 3));
+        return chip->pci ? &chip->pci->dev : NULL;
+    }
+    chip->platform = platform_device_register_simple(name, socket, NULL, 0);
+    return IS_ERR(chip->platform) ? NULL : &chip->platform->dev;
+}
+
 /* hwmon NAME SOCKET */
 int add_hwmon(char *line)
 {
-    const char *name = keep_text(next_word(&line));
     if (chip_count == MAX_SENSORS)
         return -ENOSPC;
-    struct platform_device *chip =
-        platform_device_register_simple(name, next_number(&line), NULL, 0);
-    if (IS_ERR(chip))
-        return PTR_ERR(chip);
-    chips[chip_count++] = chip;
-    return PTR_ERR_OR_ZERO(
-        devm_hwmon_device_register_with_groups(&chip->dev, name, NULL, take_files()));
+    const char *name = keep_text(next_word(&line));
+    struct chip *chip = &chips[chip_count++];
+    struct device *parent = find_chip(chip, name, next_number(&line));
+    if (!parent)
+        return -ENODEV;
+    chip->hwmon = hwmon_device_register_with_groups(parent, name, NULL, take_files());
+    return PTR_ERR_OR_ZERO(chip->hwmon);
 }
 
 static struct meter *zone_of(struct powercap_zone *powercap)
@@ -115,8 +132,12 @@ int add_zone(char *line)
 
 void sensors_exit(void)
 {
-    while (chip_count)
-        platform_device_unregister(chips[--chip_count]);
+    for (struct chip *chip = chips; chip < chips + chip_count; chip++) {
+        if (!IS_ERR_OR_NULL(chip->hwmon))
+            hwmon_device_unregister(chip->hwmon);
+        platform_device_unregister(chip->platform);
+        pci_dev_put(chip->pci);
+    }
     while (zone_count)
         powercap_unregister_zone(rapl, &zones[--zone_count]->powercap);
     if (!IS_ERR_OR_NULL(rapl))
