@@ -138,8 +138,7 @@ class BareMetal(Causes):
         self.assertClose(rows[0]["l3_mpi"], expected.report(MODEL)["system", 0]["l3_mpi"], 0.01)
         self.assertEqual([row["l3_mpi"] for row in rows[-4:]], [None] * 4)
 
-    @in_guest(paranoid(0, f"as-user {RECORD}"), like=SERVER.without("power").having(
-        *map(SERVER.device, ("powercap.0", "powercap.1"))))
+    @in_guest(paranoid(0, f"as-user {RECORD} -e instructions,cycles,powercap/package/"))
     def test_powercap_is_for_root_only(self, result):
         self.assertBlames(result / "run.pmut", "root-only")
         self.assertSystem(result / "run.pmut", ("ipc",), ("package_watts", "dram_watts"))
