@@ -5,7 +5,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from support.harness import BUILD, REPORT, ROOT, TestCase, needs_tool, run
+from support.harness import BIN, BUILD, ROOT, TestCase, needs_tool, run
 
 
 def sources(folder, pattern="*.[ch]"):
@@ -31,6 +31,8 @@ class Layout(TestCase):
         run(*compiler, *sources("format", "*.c"), *sources("report", "*.c"))
         run(*compiler, "-xc", "-", input="#include <linux/perf_event.h>\n", status=1)
 
-    def test_the_metric_reference_is_up_to_date(self):
-        made = run(sys.executable, ROOT / "docs/write-metrics", REPORT).stdout
-        self.assertEqual((ROOT / "docs/metrics.md").read_text(), made, "run docs/write-metrics")
+    def test_generated_pages_are_up_to_date(self):
+        run(sys.executable, ROOT / "docs/generate", BIN, self.tmp)
+        for page in "metrics.md", "man/pmutape-record.1", "man/pmutape-report.1":
+            self.assertEqual((ROOT / "docs" / page).read_text(), (self.tmp / page).read_text(),
+                             "run docs/generate")
