@@ -1,0 +1,135 @@
+#include "format/hotspots/decode.h"
+
+#include "format/hotspots/statements.h"
+
+#define LIMIT_PERIOD (UINT64_C(1) << 40)
+
+/* Like the cursor's own functions, these give 0 after a failure. */
+static uint64_t below(struct cursor *in, uint64_t limit)
+{
+    const uint64_t value = cursor_varint(in);
+    in->failed |= value >= limit;
+    return in->failed ? 0 : value;
+}
+
+static uint32_t row_from_start(struct cursor *in, size_t count)
+{
+    return (uint32_t)below(in, count);
+}
+
+static uint32_t row_from_end(struct cursor *in, size_t count)
+{
+    const uint64_t back = below(in, count + 1);
+    in->failed |= !back;
+    return (uint32_t)(count - back);
+}
+
+static uint32_t get_naming(const struct stacks *s, struct cursor *in)
+{
+    const uint32_t naming = row_from_start(in, FIRST_FUNCTION + s->functions.count);
+    /* A later version may know more causes. */
+    return naming >= LACK_COUNT && naming < FIRST_FUNCTION ? LACK_NO_SYMBOL : naming;
+}
+
+static void get_module(struct stacks *s, struct cursor *in)
+{
+    const char *name = cursor_text(in, LIMIT_STACK_NAME);
+    stacks_add_module(s, name, cursor_text(in, LIMIT_STACK_NAME));
+}
+
+static void get_function(struct stacks *s, struct cursor *in)
+{
+    stacks_add_function(s, cursor_text(in, LIMIT_STACK_NAME));
+}
+
+static void get_frame(struct stacks *s, struct cursor *in)
+{
+    const uint32_t module = row_from_start(in, s->modules.count), naming = get_naming(s, in);
+    const uint64_t offset = cursor_varint(in);
+    if (!in->failed)
+        stacks_add_frame(s, (struct frame){ module, naming, offset });
+}
+
+static void get_chain(struct stacks *s, struct cursor *in)
+{
+    const uint64_t back = below(in, s->chains.count + 1);
+    const uint32_t caller = back ? (uint32_t)(s->chains.count - back) : NO_CALLER;
+    const uint32_t frame = row_from_end(in, s->frames.count);
+    in->failed |= back && s->chains.at[caller].depth >= LIMIT_STACK_DEPTH;
+    if (!in->failed)
+        stacks_add_chain(s, caller, frame);
+}
+
+static void get_thread(struct stacks *s, struct cursor *in)
+{
+    const uint32_t pid = row_from_start(in, INT32_MAX), tid = row_from_start(in, INT32_MAX);
+    stacks_add_thread(s, (struct thread){ pid, tid, cursor_text(in, LIMIT_STACK_NAME) });
+}
+
+static void get_hit(struct stacks *s, struct cursor *in)
+{
+    const uint32_t thread = row_from_start(in, s->threads.count);
+    const uint32_t chain = row_from_end(in, s->chains.count);
+    const uint64_t samples = below(in, LIMIT_STACK_COUNT + 1);
+    if (samples)
+        stacks_hit(s, (struct hit){ thread, chain, samples });
+}
+
+static void get_name(struct stacks *s, struct cursor *in)
+{
+    const uint32_t frame = row_from_end(in, s->frames.count), naming = get_naming(s, in);
+    if (!in->failed)
+        stacks_name(s, frame, naming);
+}
+
+static void get_build_id(struct stacks *s, struct cursor *in)
+{
+    const uint32_t module = row_from_start(in, s->modules.count);
+    const char *build_id = cursor_text(in, LIMIT_STACK_NAME);
+    if (!in->failed)
+        stacks_identify(s, module, build_id);
+}
+
+static void get_loss(struct stacks *s, struct cursor *in)
+{
+    const enum loss loss = (enum loss)below(in, LOSS_COUNT);
+    stacks_lose(s, loss, below(in, LIMIT_STACK_COUNT + 1));
+}
+
+static void (*const getters[])(struct stacks *, struct cursor *) = {
+    [STATE_MODULE] = get_module, [STATE_FUNCTION] = get_function, [STATE_FRAME] = get_frame,
+    [STATE_CHAIN] = get_chain,   [STATE_THREAD] = get_thread,     [STATE_HIT] = get_hit,
+    [STATE_NAME] = get_name,     [STATE_BUILD_ID] = get_build_id, [STATE_LOSS] = get_loss,
+};
+
+bool stacks_start_anew(struct cursor body)
+{
+    return cursor_varint(&body) == STATE_START;
+}
+
+static void get_start(struct stacks *s, struct cursor *in)
+{
+    /* Only between intervals, or hits would be lost. */
+    in->failed |= s->hits.count > 0;
+    stacks_forget(s);
+    cursor_varint(in);
+    s->unit = (enum tick_unit)below(in, TICK_UNIT_COUNT);
+    s->period = below(in, LIMIT_PERIOD);
+}
+
+int stacks_decode(struct stacks *s, struct cursor in, struct error *err)
+{
+    if (stacks_start_anew(in))
+        get_start(s, &in);
+    in.failed |= !s->period;
+    while (!in.failed && in.at < in.end) {
+        const uint64_t statement = below(&in, ARRAY_SIZE(getters));
+        in.failed |= !getters[statement];
+        if (!in.failed)
+            getters[statement](s, &in);
+        if (stacks_fullness(s) > 1)
+            return error_set(err, "the hotspots are over the limit of %d rows or %d MiB of names",
+                             LIMIT_STACK_ROWS, LIMIT_STACK_TEXT >> 20);
+    }
+    return in.failed ? error_set(err, "a record of hotspots is malformed") : 0;
+}

@@ -1,0 +1,108 @@
+/* Sampled call chains, as tables that refer to each other by position. The recorder and the decoder
+ * fill them, and the encoder reads them. All zeros is empty. */
+#pragma once
+
+#include "format/base/map.h"
+
+#include <stdbool.h>
+
+#define NO_CALLER UINT32_MAX
+#define LIMIT_STACK_COUNT (UINT64_C(1) << 48) /* Samples in one hit, or one kind of loss. */
+
+enum {
+    LIMIT_STACK_DEPTH = 512,
+    LIMIT_STACK_ROWS = 1 << 19, /* In each table. */
+    LIMIT_STACK_TEXT = 8 << 20, /* Of all names. */
+    LIMIT_STACK_NAME = 1024,
+};
+
+/* The numbers of these enums are stored in files. */
+enum tick_unit {
+    TICK_NS,
+    TICK_CYCLES,
+    TICK_UNIT_COUNT
+};
+
+/* Why a frame has no function. */
+enum lack {
+    LACK_PENDING, /* Its name may follow. */
+    LACK_UNMAPPED,
+    LACK_NO_FILE,
+    LACK_UNREADABLE,
+    LACK_NO_SYMBOL,
+    LACK_NO_LIBELF,
+    LACK_HIDDEN,
+    LACK_COUNT,
+    FIRST_FUNCTION = 16
+};
+
+enum loss {
+    LOSS_RECORDS,   /* That the kernel dropped. */
+    LOSS_FULL_RING, /* Times that one was found full. The kernel counts the records only later. */
+    LOSS_THROTTLED, /* Times that the kernel paused the sampling. */
+    LOSS_NO_ROOM,   /* Samples that these tables could not take. */
+    LOSS_COUNT
+};
+
+struct module {
+    const char *name, *build_id;
+};
+
+struct frame {
+    uint32_t module;
+    uint32_t naming; /* An enum lack, or FIRST_FUNCTION plus a function's position. */
+    uint64_t offset;
+};
+
+struct chain {
+    uint32_t caller; /* The chain without its innermost frame, or NO_CALLER. */
+    uint32_t frame, depth;
+};
+
+struct thread {
+    uint32_t pid, tid;
+    const char *name;
+};
+
+struct hit {
+    uint32_t thread, chain;
+    uint64_t samples;
+};
+
+struct stacks {
+    uint64_t edition; /* Rises whenever the tables are forgotten. */
+    enum tick_unit unit;
+    uint64_t period; /* What one sample stands for. */
+    ARRAY(struct module) modules;
+    ARRAY(const char *) functions;
+    ARRAY(struct frame) frames;
+    ARRAY(struct chain) chains;
+    ARRAY(struct thread) threads;
+    struct arena text;
+
+    /* What has happened since stacks_next_interval. */
+    ARRAY(struct hit) hits;
+    struct map hit_of;
+    uint64_t losses[LOSS_COUNT];
+    ARRAY(uint32_t) named;      /* Frames. */
+    ARRAY(uint32_t) identified; /* Modules. */
+};
+
+/* Each appends a row, copies its text, and returns its position. The caller watches the limits. */
+uint32_t stacks_add_module(struct stacks *, const char *name, const char *build_id);
+uint32_t stacks_add_function(struct stacks *, const char *name);
+uint32_t stacks_add_frame(struct stacks *, struct frame);
+uint32_t stacks_add_chain(struct stacks *, uint32_t caller, uint32_t frame);
+uint32_t stacks_add_thread(struct stacks *, struct thread);
+
+/* These two change only a pending frame, and a module without a build id. */
+void stacks_name(struct stacks *, uint32_t frame, uint32_t naming);
+void stacks_identify(struct stacks *, uint32_t module, const char *build_id);
+void stacks_hit(struct stacks *, struct hit);
+void stacks_lose(struct stacks *, enum loss, uint64_t count);
+
+/* The share of its limit that the fullest table has reached. */
+double stacks_fullness(const struct stacks *);
+void stacks_next_interval(struct stacks *);
+/* Frees everything, and starts the next edition. */
+void stacks_forget(struct stacks *);

@@ -1,0 +1,207 @@
+#include "record/hotspots/collector.h"
+
+#include "record/run/clocks.h"
+
+#include <string.h>
+
+#define MOST_FULL 0.9 /* Leaves room for one more sample, however deep. */
+
+struct mmap_record {
+    struct perf_event_header header;
+    uint32_t pid, tid;
+    uint64_t start, size, offset;
+    uint32_t major, minor;
+    uint64_t inode, generation;
+    uint32_t protection, flags;
+    char path[];
+};
+
+struct comm_record {
+    struct perf_event_header header;
+    uint32_t pid, tid;
+    char name[];
+};
+
+struct fork_record {
+    struct perf_event_header header;
+    uint32_t pid, parent_pid, tid, parent_tid;
+};
+
+struct lost_record {
+    struct perf_event_header header;
+    uint64_t id, count;
+};
+
+/* A sample's frames, from the innermost. */
+struct walk {
+    const struct sample_head *sample;
+    uint32_t frames[LIMIT_STACK_DEPTH];
+    size_t depth;
+};
+
+static uint32_t module_of(struct collector *c, struct binary *binary)
+{
+    if (binary->edition != c->stacks.edition + 1) {
+        binary->edition = c->stacks.edition + 1;
+        binary->module = stacks_add_module(&c->stacks, basename(binary->path), "");
+    }
+    return binary->module;
+}
+
+static uint32_t frame_of(struct collector *c, const struct mapping *mapping, uint64_t address,
+                         uint32_t tid)
+{
+    const enum binary_kind kind = mapping->binary->kind;
+    const bool nameless = kind == BINARY_ANONYMOUS || kind == BINARY_UNMAPPED;
+    const uint64_t place = nameless ? 0 : address - mapping->start + mapping->offset;
+    struct frame frame = { module_of(c, mapping->binary), LACK_PENDING };
+    const uint64_t key[] = { frame.module, place };
+    const uint32_t row =
+        (uint32_t)map_intern(&c->frame_of, key, sizeof key, c->stacks.frames.count);
+    if (row < c->stacks.frames.count)
+        return row;
+    frame.offset = kind == BINARY_KERNEL ? 0 : place;
+    if (nameless)
+        frame.naming = kind == BINARY_ANONYMOUS ? LACK_NO_FILE : LACK_UNMAPPED;
+    else if (!namer_is_swamped(c->tasks.namer))
+        namer_ask(c->tasks.namer,
+                  &(struct question){ *mapping, tid, place, c->stacks.edition, row });
+    return stacks_add_frame(&c->stacks, frame);
+}
+
+/* Returns false for an address that is not code: the frame pointers have led astray. */
+static bool step(struct collector *c, struct walk *walk, uint64_t context, uint64_t address)
+{
+    const struct sample_head *sample = walk->sample;
+    const struct mapping *mapping = NULL;
+    if (context == (uint64_t)PERF_CONTEXT_USER && sample->pid)
+        mapping = task_mapping(tasks_process(&c->tasks, sample->pid, sample->tid), address);
+    const bool kernel = context == (uint64_t)PERF_CONTEXT_KERNEL;
+    const struct mapping whole = { .binary = tasks_special(&c->tasks, kernel ? BINARY_KERNEL
+                                                                             : BINARY_UNMAPPED) };
+    walk->frames[walk->depth++] = frame_of(c, mapping ? mapping : &whole, address, sample->tid);
+    return mapping || kernel;
+}
+
+static uint64_t context_of(const struct perf_event_header *header)
+{
+    const int mode = header->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+    return (uint64_t)(mode == PERF_RECORD_MISC_KERNEL ? PERF_CONTEXT_KERNEL
+                      : mode == PERF_RECORD_MISC_USER ? PERF_CONTEXT_USER
+                                                      : PERF_CONTEXT_GUEST);
+}
+
+static void walk_chain(struct collector *c, struct walk *walk)
+{
+    const struct sample_head *sample = walk->sample;
+    const uint64_t *words = (const uint64_t *)(sample + 1);
+    uint64_t context = context_of(&sample->header);
+    bool called = false;
+    for (size_t i = 0; i < sample->depth && walk->depth < LIMIT_STACK_DEPTH; i++) {
+        if (words[i] >= (uint64_t)PERF_CONTEXT_MAX) {
+            context = words[i];
+            called = false;
+            continue;
+        }
+        /* A return address can be past its function's end; the byte before is in the call. */
+        if ((called && !words[i]) || !step(c, walk, context, words[i] - called))
+            break;
+        called = true;
+    }
+    if (!walk->depth)
+        step(c, walk, context_of(&sample->header), sample->address);
+}
+
+static uint32_t thread_of(struct collector *c, const struct sample_head *sample)
+{
+    struct {
+        uint32_t pid, tid;
+        char name[TASK_NAME_BYTES];
+    } key = { sample->pid, sample->tid, "[no pid]" };
+    /* The idle task, tasks outside our pid namespace and those already reaped have no id. */
+    if (key.pid > INT32_MAX - 1 || key.tid > INT32_MAX - 1)
+        key.pid = key.tid = 0;
+    if (key.tid)
+        strncpy(key.name, tasks_name(&c->tasks, key.tid), sizeof key.name - 1);
+    const size_t row = map_intern(&c->thread_of, &key, sizeof key, c->stacks.threads.count);
+    if (row == c->stacks.threads.count)
+        stacks_add_thread(&c->stacks, (struct thread){ key.pid, key.tid, key.name });
+    return (uint32_t)row;
+}
+
+static void take_sample(struct collector *c, const struct sample_head *sample)
+{
+    if (stacks_fullness(&c->stacks) > MOST_FULL) {
+        stacks_lose(&c->stacks, LOSS_NO_ROOM, 1);
+        return;
+    }
+    struct walk walk;
+    walk.sample = sample;
+    walk.depth = 0;
+    walk_chain(c, &walk);
+    uint32_t chain = NO_CALLER;
+    while (walk.depth) {
+        const uint32_t key[] = { chain, walk.frames[--walk.depth] };
+        chain = (uint32_t)map_intern(&c->chain_of, key, sizeof key, c->stacks.chains.count);
+        if (chain == c->stacks.chains.count)
+            stacks_add_chain(&c->stacks, key[0], key[1]);
+    }
+    stacks_hit(&c->stacks, (struct hit){ thread_of(c, sample), chain, 1 });
+}
+
+void collector_take_record(void *context, const struct perf_event_header *header)
+{
+    struct collector *c = context;
+    if (header->type == PERF_RECORD_SAMPLE) {
+        take_sample(c, (const void *)header);
+    } else if (header->type == PERF_RECORD_MMAP2) {
+        const struct mmap_record *r = (const void *)header;
+        const int64_t *end = (const int64_t *)header + header->size / sizeof *end;
+        const int64_t age_ns = clock_ns(CLOCK_MONOTONIC) - end[-1];
+        tasks_map(&c->tasks, r->pid,
+                  &(struct region){ r->start, r->start + r->size, r->offset,
+                                    (uint64_t)r->major << 32 | r->minor, r->inode, r->generation,
+                                    r->path, MAX(age_ns, 0) });
+    } else if (header->type == PERF_RECORD_COMM) {
+        const struct comm_record *r = (const void *)header;
+        tasks_rename(&c->tasks, r->tid, r->name, header->misc & PERF_RECORD_MISC_COMM_EXEC);
+    } else if (header->type == PERF_RECORD_FORK) {
+        const struct fork_record *r = (const void *)header;
+        tasks_fork(&c->tasks, r->pid, r->tid, r->parent_pid, r->parent_tid);
+    } else if (header->type == PERF_RECORD_LOST) {
+        stacks_lose(&c->stacks, LOSS_RECORDS, ((const struct lost_record *)header)->count);
+        tasks_doubt(&c->tasks);
+    } else if (header->type == PERF_RECORD_THROTTLE) {
+        stacks_lose(&c->stacks, LOSS_THROTTLED, 1);
+    }
+}
+
+void collector_take_answer(void *context, const struct answer *answer)
+{
+    struct collector *c = context;
+    struct stacks *stacks = &c->stacks;
+    if (answer->edition != stacks->edition || stacks_fullness(stacks) > MOST_FULL)
+        return;
+    stacks_identify(stacks, stacks->frames.at[answer->frame].module, answer->build_id);
+    size_t naming = answer->lack;
+    if (answer->function) {
+        const size_t row = map_intern(&c->function_of, answer->function, strlen(answer->function),
+                                      stacks->functions.count);
+        if (row == stacks->functions.count)
+            stacks_add_function(stacks, answer->function);
+        naming = FIRST_FUNCTION + row;
+    }
+    stacks_name(stacks, answer->frame, (uint32_t)naming);
+}
+
+void collector_forget(struct collector *c)
+{
+    const struct stacks before = c->stacks;
+    stacks_forget(&c->stacks);
+    c->stacks.unit = before.unit;
+    c->stacks.period = before.period;
+    map_free(&c->frame_of);
+    map_free(&c->chain_of);
+    map_free(&c->thread_of);
+    map_free(&c->function_of);
+}

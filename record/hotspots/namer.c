@@ -1,0 +1,252 @@
+#include "record/hotspots/namer.h"
+
+#include "format/base/text.h"
+#include "record/run/clocks.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <string.h>
+
+#define KERNEL_RELOAD_NS (30 * NS_PER_S) /* Its modules and BPF programs come and go. */
+
+enum {
+    MOST_JOBS = 1 << 18,
+    MOST_SYMBOL_BYTES = 256 << 20,
+};
+
+enum job_kind {
+    JOB_OPEN,
+    JOB_ASK,
+    JOB_RELEASE,
+};
+
+struct job {
+    enum job_kind kind;
+    struct question question;
+};
+
+struct jobs {
+    ARRAY(struct job) list;
+};
+
+/* Every job passes both stages, in order. */
+struct stage {
+    struct namer *namer;
+    void (*work)(struct namer *, const struct job *);
+    struct jobs waiting;
+    pthread_cond_t wake;
+    pthread_t thread;
+    bool started;
+};
+
+struct answers {
+    ARRAY(struct answer) list;
+    struct arena text;
+};
+
+struct namer {
+    pthread_mutex_t lock; /* Never held while a file is touched. */
+    pthread_cond_t idle;
+    struct stage opening, naming;
+    atomic_size_t unfinished;
+    struct answers answers;
+    bool stopping;
+
+    ARRAY(struct binary *) loaded; /* The naming thread's. */
+};
+
+static void enqueue(struct stage *stage, const struct job *job)
+{
+    pthread_mutex_lock(&stage->namer->lock);
+    array_push(stage->waiting.list, *job);
+    pthread_mutex_unlock(&stage->namer->lock);
+    pthread_cond_signal(&stage->wake);
+}
+
+static void open_job(struct namer *n, const struct job *job)
+{
+    if (job->kind != JOB_RELEASE)
+        binary_open(&job->question.mapping, job->question.pid);
+    enqueue(&n->naming, job);
+}
+
+static void unload(struct namer *n, struct binary *binary)
+{
+    array_each (each, n->loaded)
+        if (*each == binary)
+            *each = n->loaded.at[--n->loaded.count];
+    symbols_free(&binary->symbols);
+}
+
+/* The largest tables go first, since they make the most room. Their files stay open. */
+static void make_room(struct namer *n)
+{
+    for (;;) {
+        size_t total = 0;
+        struct binary *largest = NULL;
+        array_each (each, n->loaded) {
+            total += symbols_bytes(&(*each)->symbols);
+            if (!largest || symbols_bytes(&(*each)->symbols) > symbols_bytes(&largest->symbols))
+                largest = *each;
+        }
+        if (total <= MOST_SYMBOL_BYTES)
+            return;
+        unload(n, largest);
+    }
+}
+
+static const struct symbols *symbols_for(struct namer *n, const struct question *q)
+{
+    struct binary *binary = q->mapping.binary;
+    const struct symbols *symbols = &binary->symbols;
+    if (binary->kind == BINARY_KERNEL && symbols->lack == LACK_NO_SYMBOL &&
+        (q->place < symbols->core_start || q->place >= symbols->core_end) &&
+        clock_ns(CLOCK_MONOTONIC) - binary->loaded_ns > KERNEL_RELOAD_NS)
+        unload(n, binary);
+    if (symbols->lack == LACK_PENDING) {
+        make_room(n);
+        binary_load(binary, q->pid);
+        binary->loaded_ns = clock_ns(CLOCK_MONOTONIC);
+        array_push(n->loaded, binary);
+    }
+    return symbols;
+}
+
+static void answer(struct namer *n, const struct question *q)
+{
+    const struct symbols *symbols = symbols_for(n, q);
+    const char *name = symbols_find(symbols, q->place);
+    char *plain = name ? demangle(name) : NULL;
+    pthread_mutex_lock(&n->lock);
+    struct arena *text = &n->answers.text;
+    array_push(
+        n->answers.list,
+        (struct answer){ q->edition, q->frame,
+                         plain ? arena_span(text, plain, strnlen(plain, LIMIT_STACK_NAME)) : NULL,
+                         symbols->lack, arena_text(text, q->mapping.binary->build_id) });
+    pthread_mutex_unlock(&n->lock);
+    free(plain);
+}
+
+static void name_job(struct namer *n, const struct job *job)
+{
+    if (job->kind == JOB_ASK)
+        answer(n, &job->question);
+    if (job->kind == JOB_RELEASE) {
+        unload(n, job->question.mapping.binary);
+        binary_destroy(job->question.mapping.binary);
+    }
+    pthread_mutex_lock(&n->lock);
+    if (--n->unfinished == 0)
+        pthread_cond_signal(&n->idle);
+    pthread_mutex_unlock(&n->lock);
+}
+
+static void *run_stage(void *context)
+{
+    struct stage *stage = context;
+    struct namer *n = stage->namer;
+    for (bool stopping = false; !stopping;) {
+        pthread_mutex_lock(&n->lock);
+        while (!stage->waiting.list.count && !n->stopping)
+            pthread_cond_wait(&stage->wake, &n->lock);
+        struct jobs taken = stage->waiting;
+        stage->waiting = (struct jobs){ 0 };
+        stopping = n->stopping;
+        pthread_mutex_unlock(&n->lock);
+        array_each (job, taken.list)
+            stage->work(n, job);
+        array_free(taken.list);
+    }
+    return NULL;
+}
+
+/* Signals must interrupt the sampling thread, so the others block them. */
+static int start_stage(struct stage *stage, struct error *err)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    const int code = pthread_create(&stage->thread, NULL, run_stage, stage);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    stage->started = !code;
+    return code ? error_set(err, "cannot start a thread for --hotspots: %s", strerror(code)) : 0;
+}
+
+struct namer *namer_start(struct error *err)
+{
+    struct namer *n = xcalloc(1, sizeof *n);
+    *n = (struct namer){ .lock = PTHREAD_MUTEX_INITIALIZER,
+                         .opening = { n, open_job, .wake = PTHREAD_COND_INITIALIZER },
+                         .naming = { n, name_job, .wake = PTHREAD_COND_INITIALIZER } };
+    pthread_condattr_t steady;
+    pthread_condattr_init(&steady);
+    pthread_condattr_setclock(&steady, CLOCK_MONOTONIC);
+    pthread_cond_init(&n->idle, &steady);
+    if (start_stage(&n->opening, err) == 0 && start_stage(&n->naming, err) == 0)
+        return n;
+    namer_stop(n);
+    return NULL;
+}
+
+static void submit(struct namer *n, enum job_kind kind, const struct question *question)
+{
+    n->unfinished++;
+    enqueue(&n->opening, &(struct job){ kind, *question });
+}
+
+void namer_open(struct namer *n, const struct mapping *mapping, uint32_t pid)
+{
+    submit(n, JOB_OPEN, &(struct question){ *mapping, pid });
+}
+
+void namer_ask(struct namer *n, const struct question *question)
+{
+    submit(n, JOB_ASK, question);
+}
+
+void namer_release(struct namer *n, struct binary *binary)
+{
+    submit(n, JOB_RELEASE, &(struct question){ .mapping.binary = binary });
+}
+
+bool namer_is_swamped(const struct namer *n)
+{
+    return n->unfinished >= MOST_JOBS;
+}
+
+bool namer_collect(struct namer *n, int64_t wait_ns, void (*take)(void *, const struct answer *),
+                   void *context)
+{
+    const int64_t end_ns = clock_ns(CLOCK_MONOTONIC) + wait_ns;
+    const struct timespec end = { end_ns / NS_PER_S, end_ns % NS_PER_S };
+    pthread_mutex_lock(&n->lock);
+    for (int code = 0; wait_ns && n->unfinished && !code;)
+        code = pthread_cond_timedwait(&n->idle, &n->lock, &end);
+    const bool done = !n->unfinished;
+    struct answers taken = n->answers;
+    n->answers = (struct answers){ 0 };
+    pthread_mutex_unlock(&n->lock);
+    array_each (each, taken.list)
+        if (take)
+            take(context, each);
+    array_free(taken.list);
+    arena_free(&taken.text);
+    return done;
+}
+
+void namer_stop(struct namer *n)
+{
+    if (!n || !namer_collect(n, NS_PER_S, NULL, NULL))
+        return;
+    pthread_mutex_lock(&n->lock);
+    n->stopping = true;
+    pthread_mutex_unlock(&n->lock);
+    struct stage *stages[] = { &n->opening, &n->naming };
+    for (size_t i = 0; i < ARRAY_SIZE(stages) && stages[i]->started; i++) {
+        pthread_cond_signal(&stages[i]->wake);
+        pthread_join(stages[i]->thread, NULL);
+    }
+    array_free(n->loaded);
+    free(n);
+}

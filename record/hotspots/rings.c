@@ -1,0 +1,229 @@
+/* See perf_event_open(2), "MMAP layout". */
+#include "record/hotspots/rings.h"
+
+#include "record/perf/batch.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    RING_BYTES = 256 << 10, /* Half of what an ordinary user may lock for each CPU. */
+    LEAST_RING_BYTES = 16 << 10,
+    FULL_MARGIN = 2048, /* About the largest record. */
+};
+
+struct sites {
+    ARRAY(struct site) list;
+};
+
+/* A hybrid CPU has a PMU for each kind of core, and the event must name it. */
+static uint64_t cycles_on(const struct pmus *pmus, int32_t cpu)
+{
+    array_each (device, pmus->list)
+        if (pmus->core_count > 1 && device->pmu.core && pmu_is_on(device, cpu))
+            return (uint64_t)device->pmu.type << 32 | PERF_COUNT_HW_CPU_CYCLES;
+    return PERF_COUNT_HW_CPU_CYCLES;
+}
+
+static struct perf_event_attr attr_for(const struct ticks *ticks, const struct session *s,
+                                       struct site site)
+{
+    struct perf_event_attr attr = {
+        .size = sizeof attr,
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_CPU_CLOCK,
+        .sample_period = ticks->period,
+        .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CALLCHAIN,
+        .disabled = site.on_exec,
+        .enable_on_exec = site.on_exec,
+        .inherit = site.inherit,
+        .exclude_kernel = ticks->user_only,
+        .exclude_hv = ticks->user_only,
+        .exclude_idle = ticks->unit == TICK_NS,
+        .mmap = 1,
+        .mmap2 = 1,
+        .comm = 1,
+        .comm_exec = 1,
+        .task = 1,
+        .sample_id_all = 1,
+        .use_clockid = 1,
+        .clockid = CLOCK_MONOTONIC, /* CLOCK_BOOTTIME is refused for hardware events. */
+    };
+    /* A task may map its code on a CPU that -C has left out. */
+    if (!target_wants(s, SCOPE_CPU, site.cpu)) {
+        attr.config = PERF_COUNT_SW_DUMMY;
+    } else if (ticks->unit == TICK_CYCLES) {
+        attr.type = PERF_TYPE_HARDWARE;
+        attr.config = cycles_on(&s->host->pmus, site.cpu);
+    }
+    return attr;
+}
+
+static struct sites sites_of(const struct session *s)
+{
+    const struct target *target = &s->target;
+    struct sites sites = { 0 };
+    struct site site = { .pid = target_is_task(target) ? target->pid : -1 };
+    site.on_exec = target->kind == TARGET_COMMAND;
+    site.inherit = site.on_exec || target->kind == TARGET_PROCESS;
+    if (target->kind == TARGET_CGROUP)
+        site = (struct site){ .pid = target->cgroup_fd, .flags = PERF_FLAG_PID_CGROUP };
+    if (target->kind != TARGET_PROCESS) {
+        array_push(sites.list, site);
+        return sites;
+    }
+    struct names threads = sysfs_list(&s->host->fs, "proc/%d/task", target->pid);
+    array_each (name, threads.list) {
+        site.pid = (pid_t)strtol(*name, NULL, 10);
+        array_push(sites.list, site);
+    }
+    names_free(&threads);
+    return sites;
+}
+
+/* Other programs of this user draw on the same allowance of locked memory. */
+static bool map_ring(struct ring *ring, int fd)
+{
+    const size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    for (size_t bytes = RING_BYTES; bytes >= MAX(page, (size_t)LEAST_RING_BYTES); bytes /= 2) {
+        void *memory = mmap(NULL, page + bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+        if (memory != MAP_FAILED) {
+            ring->page = memory;
+            ring->bytes = page + bytes;
+            return true;
+        }
+    }
+    return false;
+}
+
+static void close_ring(struct ring *ring)
+{
+    if (ring->page)
+        munmap(ring->page, ring->bytes);
+    array_each (fd, ring->fds)
+        close(*fd);
+    array_free(ring->fds);
+}
+
+static int open_site(struct rings *rings, struct ring *ring, const struct session *s,
+                     struct site site)
+{
+    site.cpu = ring->cpu;
+    struct perf_event_attr attr = attr_for(&rings->ticks, s, site);
+    const int fd = perf_event_open(&attr, site, -1);
+    if (fd < 0)
+        return errno == ESRCH ? 0 : errno;
+    array_push(ring->fds, fd);
+    if (ring->page)
+        return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fds.at[0]) < 0 ? errno : 0;
+    rings->short_of_memory = !map_ring(ring, fd);
+    return rings->short_of_memory ? ENOMEM : 0;
+}
+
+static int open_ring(struct rings *rings, const struct session *s, const struct sites *sites,
+                     int32_t cpu)
+{
+    array_each (ring, rings->list)
+        if (ring->cpu == cpu)
+            return 0;
+    struct ring ring = { .cpu = cpu };
+    int code = 0;
+    array_each (site, sites->list)
+        code = code ? code : open_site(rings, &ring, s, *site);
+    if (code || !ring.page)
+        close_ring(&ring);
+    else
+        array_push(rings->list, ring);
+    return code;
+}
+
+int rings_open(struct rings *rings, struct session *s)
+{
+    const struct cpuset *online = &s->host->topology.online;
+    /* A CPU's own events never resume, while a task's do. */
+    const bool follows = target_is_task(&s->target) && s->target.kind != TARGET_CGROUP;
+    size_t kept = 0;
+    array_each (ring, rings->list) {
+        if (follows || cpuset_has(online, ring->cpu))
+            rings->list.at[kept++] = *ring;
+        else
+            close_ring(ring);
+    }
+    rings->list.count = kept;
+
+    struct sites sites = sites_of(s);
+    /* By now a command has had its exec. */
+    array_each (site, sites.list)
+        site->on_exec &= s->sampled_ns < 0;
+    int code = 0;
+    array_each (cpu, online->cpus)
+        code = code ? code : open_ring(rings, s, &sites, *cpu);
+    array_free(sites.list);
+    return code;
+}
+
+void rings_close(struct rings *rings)
+{
+    array_each (ring, rings->list)
+        close_ring(ring);
+    array_free(rings->list);
+    array_free(rings->order);
+    buffer_free(&rings->records);
+}
+
+/* Records are multiples of eight bytes, so no word is split at the ring's end. */
+static uint64_t word_at(const struct perf_event_mmap_page *page, uint64_t position)
+{
+    const uint64_t *words = (const uint64_t *)page + page->data_offset / 8;
+    return words[(position & (page->data_size - 1)) / 8];
+}
+
+static bool copy_records(struct rings *rings, struct perf_event_mmap_page *page, uint64_t until_ns)
+{
+    const uint64_t head = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE);
+    uint64_t tail = page->data_tail;
+    const bool full = head - tail + FULL_MARGIN > page->data_size;
+    for (struct perf_event_header header; tail < head; tail += header.size) {
+        memcpy(&header, &(uint64_t){ word_at(page, tail) }, sizeof header);
+        const size_t time_at = header.type == PERF_RECORD_SAMPLE
+                                   ? offsetof(struct sample_head, time_ns)
+                                   : header.size - sizeof(uint64_t);
+        const uint64_t time_ns = word_at(page, tail + time_at);
+        /* In a time namespace our clock is not the kernel's, so nothing waits for long. */
+        if (time_ns > until_ns && time_ns - until_ns < NS_PER_S / 2 && !full)
+            break;
+        array_push(rings->order, (struct queued){ time_ns, rings->records.size });
+        uint64_t *copy = (uint64_t *)buffer_reserve(&rings->records, header.size);
+        for (size_t at = 0; at < header.size; at += sizeof *copy)
+            *copy++ = word_at(page, tail + at);
+        rings->records.size += header.size;
+    }
+    __atomic_store_n(&page->data_tail, tail, __ATOMIC_RELEASE);
+    return full;
+}
+
+static int by_time(const void *left, const void *right)
+{
+    const struct queued *a = left, *b = right;
+    if (a->time_ns != b->time_ns)
+        return a->time_ns < b->time_ns ? -1 : 1;
+    return a->at < b->at ? -1 : 1;
+}
+
+size_t rings_drain(struct rings *rings, int64_t until_ns,
+                   void (*take)(void *, const struct perf_event_header *), void *context)
+{
+    size_t full = 0;
+    rings->records.size = rings->order.count = 0;
+    array_each (ring, rings->list)
+        full += copy_records(rings, ring->page, (uint64_t)until_ns);
+    if (rings->order.count)
+        qsort(rings->order.at, rings->order.count, sizeof *rings->order.at, by_time);
+    array_each (queued, rings->order)
+        take(context, (const void *)(rings->records.data + queued->at));
+    return full;
+}

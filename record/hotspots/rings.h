@@ -1,0 +1,52 @@
+/* The kernel's sampling events, and the ring of records that they share on each CPU. */
+#pragma once
+
+#include "format/hotspots/stacks.h"
+#include "record/session.h"
+
+#include <linux/perf_event.h>
+
+/* What is sampled. */
+struct ticks {
+    enum tick_unit unit;
+    uint64_t period;
+    bool user_only;
+};
+
+/* The start of a PERF_RECORD_SAMPLE. Every other record ends with the ids and the time. */
+struct sample_head {
+    struct perf_event_header header;
+    uint64_t address;
+    uint32_t pid, tid;
+    uint64_t time_ns, depth;
+};
+
+struct ring {
+    int32_t cpu;
+    struct perf_event_mmap_page *page;
+    size_t bytes; /* Of the mapping. */
+    ARRAY(int) fds;
+};
+
+struct queued {
+    uint64_t time_ns;
+    size_t at;
+};
+
+/* All zeros is closed. */
+struct rings {
+    struct ticks ticks;
+    ARRAY(struct ring) list;
+    bool short_of_memory; /* Why the last ring could not be opened. */
+    struct buffer records;
+    ARRAY(struct queued) order;
+};
+
+/* Opens a ring on each online CPU that has none, and closes those of CPUs that went offline.
+ * Returns 0, or the errno of the first failure. */
+int rings_open(struct rings *, struct session *);
+void rings_close(struct rings *);
+/* Calls `take` for each record up to a time of CLOCK_MONOTONIC, in the order of time across CPUs.
+ * Returns how many rings were full. */
+size_t rings_drain(struct rings *, int64_t until_ns,
+                   void (*take)(void *, const struct perf_event_header *), void *context);

@@ -1,0 +1,106 @@
+#include "record/hotspots/symbols.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    MOST_NAME_BYTES = 256 << 20,
+    /* kallsyms gives no sizes, and the last function of a module must not cover what follows. */
+    LONGEST_MODULE_FUNCTION = 32 << 10,
+};
+
+void symbols_add(struct symbols *s, uint64_t start, uint64_t size, unsigned binding,
+                 const char *name)
+{
+    /* A version, as in memcpy@@GLIBC_2.14, is not part of the name. */
+    size_t length = strnlen(name, 4 * LIMIT_STACK_NAME);
+    const char *version = memchr(name, '@', length);
+    length = version ? (size_t)(version - name) : length;
+    if (!length || s->names.size > MOST_NAME_BYTES)
+        return;
+    const unsigned underscores = name[0] != '_' ? 0 : name[1] != '_' ? 1 : 2;
+    array_push(s->list,
+               (struct symbol){ start, (uint32_t)MIN(size, UINT32_MAX), (uint32_t)s->names.size,
+                                (uint8_t)(3 * underscores + binding) });
+    buffer_put(&s->names, name, length);
+    buffer_put(&s->names, "", 1);
+}
+
+static int compare(const void *left, const void *right)
+{
+    const struct symbol *a = left, *b = right;
+    if (a->start != b->start)
+        return a->start < b->start ? -1 : 1;
+    if (a->weakness != b->weakness)
+        return a->weakness - b->weakness;
+    return a->name < b->name ? -1 : a->name > b->name;
+}
+
+void symbols_sort(struct symbols *s)
+{
+    size_t kept = 0;
+    if (s->list.count)
+        qsort(s->list.at, s->list.count, sizeof *s->list.at, compare);
+    array_each (symbol, s->list)
+        if (!kept || s->list.at[kept - 1].start != symbol->start)
+            s->list.at[kept++] = *symbol;
+    s->list.count = kept;
+}
+
+const char *symbols_find(const struct symbols *s, uint64_t place)
+{
+    size_t low = 0, high = s->list.count;
+    while (low < high) {
+        const size_t middle = (low + high) / 2;
+        if (s->list.at[middle].start <= place)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    const struct symbol *symbol = low ? &s->list.at[low - 1] : NULL;
+    return symbol && place - symbol->start < symbol->size ? (char *)s->names.data + symbol->name
+                                                          : NULL;
+}
+
+size_t symbols_bytes(const struct symbols *s)
+{
+    return s->list.capacity * sizeof *s->list.at + s->names.capacity;
+}
+
+void symbols_free(struct symbols *s)
+{
+    array_free(s->list);
+    buffer_free(&s->names);
+    *s = (struct symbols){ 0 };
+}
+
+/* "ffffffff81000000 T name", then perhaps a tab and a module. Hidden addresses read as 0. */
+static void add_kernel_line(struct symbols *s, char *line)
+{
+    char *rest;
+    const uint64_t address = strtoull(line, &rest, 16);
+    if (!address || strlen(rest) < 4 || !strchr("tTwW", rest[1]))
+        return;
+    char *name = rest + 3;
+    name[strcspn(name, "\t\n")] = 0;
+    if (!strcmp(name, "_stext"))
+        s->core_start = address;
+    else if (!strcmp(name, "_etext"))
+        s->core_end = address;
+    else if (strncmp(name, "__pfx_", 6) != 0) /* The padding before each function. */
+        symbols_add(s, address, LONGEST_MODULE_FUNCTION, rest[1] == 'T' ? 0 : 2, name);
+}
+
+void symbols_load_kernel(struct symbols *s)
+{
+    FILE *file = fopen("/proc/kallsyms", "re");
+    for (char line[LIMIT_STACK_NAME]; file && fgets(line, sizeof line, file);)
+        add_kernel_line(s, line);
+    if (file)
+        fclose(file);
+    array_each (symbol, s->list)
+        if (symbol->start >= s->core_start && symbol->start < s->core_end)
+            symbol->size = (uint32_t)(s->core_end - symbol->start);
+    symbols_sort(s);
+    s->lack = s->list.count ? LACK_NO_SYMBOL : LACK_HIDDEN;
+}

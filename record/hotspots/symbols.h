@@ -1,0 +1,41 @@
+/* Tables of functions, from ELF files or the kernel. Loading one is slow. All zeros is empty. */
+#pragma once
+
+#include "format/base/bytes.h"
+#include "format/hotspots/stacks.h"
+
+enum {
+    BUILD_ID_TEXT = 2 * 64 + 1
+};
+
+struct symbol {
+    uint64_t start; /* An offset in the file, or an address in the kernel. */
+    uint32_t size;
+    uint32_t name;    /* Where it is in `names`. */
+    uint8_t weakness; /* Of names for one place, the least weak is shown. */
+};
+
+struct symbols {
+    ARRAY(struct symbol) list;
+    struct buffer names;
+    enum lack lack; /* Of a place that no symbol covers. LACK_PENDING until it is loaded. */
+    uint64_t core_start, core_end; /* The kernel's text that never changes. */
+};
+
+/* A binding of 0 is global, 1 weak and 2 local. */
+void symbols_add(struct symbols *, uint64_t start, uint64_t size, unsigned binding,
+                 const char *name);
+void symbols_sort(struct symbols *);
+const char *symbols_find(const struct symbols *, uint64_t place); /* NULL if there is none. */
+size_t symbols_bytes(const struct symbols *);
+void symbols_free(struct symbols *);
+
+void symbols_load_kernel(struct symbols *);
+/* `debug` is the separate debug file, or -1. */
+void symbols_load_elf(struct symbols *, int fd, int debug);
+/* As hexadecimal; "" if the file has none. Needs no libelf. */
+void read_build_id(int fd, char text[BUILD_ID_TEXT]);
+/* The caller frees the result. */
+char *demangle(const char *name);
+/* Whether this build can read the symbols of ELF files. */
+extern const bool reads_elf_symbols;

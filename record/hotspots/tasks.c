@@ -1,0 +1,294 @@
+#include "record/hotspots/tasks.h"
+
+#include "format/base/text.h"
+#include "record/run/clocks.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <signal.h>
+#include <string.h>
+
+#define DELETED " (deleted)"
+
+static struct task *task_of(struct tasks *t, uint32_t tid)
+{
+    size_t low = 0, high = t->list.count;
+    while (low < high) {
+        const size_t middle = (low + high) / 2;
+        if (t->list.at[middle]->tid == tid)
+            return t->list.at[middle];
+        if (t->list.at[middle]->tid < tid)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    array_push(t->list, NULL);
+    memmove(t->list.at + low + 1, t->list.at + low, (t->list.count - 1 - low) * sizeof *t->list.at);
+    struct task *task = t->list.at[low] = xcalloc(1, sizeof *task);
+    task->tid = tid;
+    return task;
+}
+
+struct binary *tasks_special(struct tasks *t, enum binary_kind kind)
+{
+    static const char *const names[] = { [BINARY_VDSO] = "[vdso]",
+                                         [BINARY_KERNEL] = "[kernel]",
+                                         [BINARY_ANONYMOUS] = "[anonymous]",
+                                         [BINARY_UNMAPPED] = "[unmapped]" };
+    if (!t->special[kind])
+        t->special[kind] = binary_create(kind, names[kind]);
+    return t->special[kind];
+}
+
+/* Where the newest binary with this identity is kept; NULL is there at first. */
+static struct binary **slot_of(struct tasks *t, const struct binary *like)
+{
+    const uint64_t numbers[] = { like->device, like->inode, like->generation };
+    t->key.size = 0;
+    buffer_put(&t->key, numbers, sizeof numbers);
+    buffer_puts(&t->key, like->path);
+    const size_t at = map_intern(&t->binary_of, t->key.data, t->key.size, t->latest.count);
+    if (at == t->latest.count)
+        array_push(t->latest, NULL);
+    return &t->latest.at[at];
+}
+
+static struct binary *binary_of(struct tasks *t, const struct region *r)
+{
+    /* A 32-bit process has another vDSO than ours. */
+    if (!strcmp(r->path, "[vdso]") && (r->start > UINT32_MAX) == (UINTPTR_MAX > UINT32_MAX))
+        return tasks_special(t, BINARY_VDSO);
+    if (!r->inode || r->path[0] != '/' || starts_with(r->path, "/memfd:"))
+        return tasks_special(t, BINARY_ANONYMOUS);
+    struct binary *fresh = binary_create(BINARY_FILE, r->path);
+    if (ends_with(fresh->path, DELETED))
+        fresh->path[strlen(fresh->path) - strlen(DELETED)] = 0;
+    fresh->seen_ns = clock_ns(CLOCK_REALTIME) - r->age_ns;
+    fresh->device = r->device;
+    fresh->inode = r->inode;
+    fresh->generation = r->generation;
+    struct binary **slot = slot_of(t, fresh);
+    if (*slot && !binary_is_stale(*slot)) {
+        binary_destroy(fresh);
+        return *slot;
+    }
+    if (*slot)
+        (*slot)->replaced = true;
+    array_push(t->binaries, fresh);
+    return *slot = fresh;
+}
+
+/* The position of the first mapping that ends after the address. */
+static size_t first_after(const struct task *task, uint64_t address)
+{
+    size_t low = 0, high = task->mappings.count;
+    while (low < high) {
+        const size_t middle = (low + high) / 2;
+        if (task->mappings.at[middle].end <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+const struct mapping *task_mapping(const struct task *task, uint64_t address)
+{
+    const size_t at = first_after(task, address);
+    return at < task->mappings.count && task->mappings.at[at].start <= address
+               ? &task->mappings.at[at]
+               : NULL;
+}
+
+/* The kernel reports no unmapping: a new mapping replaces whatever it covers. */
+static void insert_mapping(struct task *task, struct mapping new)
+{
+    const size_t first = first_after(task, new.start);
+    size_t end = first, count = 0;
+    while (end < task->mappings.count && task->mappings.at[end].start < new.end)
+        end++;
+    struct mapping pieces[3];
+    if (first < end && task->mappings.at[first].start < new.start) {
+        pieces[count] = task->mappings.at[first];
+        pieces[count++].end = new.start;
+    }
+    pieces[count++] = new;
+    if (first < end && task->mappings.at[end - 1].end > new.end) {
+        struct mapping *rest = &pieces[count++];
+        *rest = task->mappings.at[end - 1];
+        rest->offset += new.end - rest->start;
+        rest->start = new.end;
+    }
+    const size_t after = task->mappings.count - end;
+    array_reserve(task->mappings, first + count + after);
+    memmove(task->mappings.at + first + count, task->mappings.at + end, after * sizeof new);
+    memcpy(task->mappings.at + first, pieces, count * sizeof new);
+    task->mappings.count = first + count + after;
+}
+
+static struct mapping add_region(struct tasks *t, struct task *task, const struct region *r)
+{
+    struct mapping mapping = { r->start, r->end, r->offset, binary_of(t, r) };
+    if (mapping.binary->kind != BINARY_FILE)
+        mapping.offset = 0;
+    insert_mapping(task, mapping);
+    return mapping;
+}
+
+void tasks_map(struct tasks *t, uint32_t pid, const struct region *region)
+{
+    struct task *task = task_of(t, pid);
+    if (!pid || namer_is_swamped(t->namer)) {
+        task->mappings.count = 0;
+        task->mapped = false;
+        return;
+    }
+    const struct mapping mapping = add_region(t, task, region);
+    if (mapping.binary->kind == BINARY_FILE && !mapping.binary->tried)
+        namer_open(t->namer, &mapping, pid);
+}
+
+static FILE *open_proc(uint32_t tid, const char *name)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%u/%s", tid, name);
+    return fopen(path, "re");
+}
+
+static void add_maps_line(struct tasks *t, struct task *task, char *line)
+{
+    struct region r = { 0 };
+    char rights[5];
+    unsigned major, minor;
+    int path = 0;
+    line[strcspn(line, "\n")] = 0;
+    if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x %" SCNu64 " %n", &r.start,
+               &r.end, rights, &r.offset, &major, &minor, &r.inode, &path) != 7 ||
+        rights[2] != 'x')
+        return;
+    r.device = (uint64_t)major << 32 | minor;
+    r.path = line + path;
+    /* What a record has told is better: its file was opened in time. */
+    const struct mapping *known = task_mapping(task, r.start);
+    if (!known || known->binary->inode != r.inode || known->end < r.end ||
+        known->offset + (r.start - known->start) != r.offset)
+        add_region(t, task, &r);
+}
+
+const struct task *tasks_process(struct tasks *t, uint32_t pid, uint32_t tid)
+{
+    struct task *task = task_of(t, pid);
+    FILE *maps = task->mapped ? NULL : open_proc(tid, "maps");
+    for (char line[PATH_MAX + 256]; maps && fgets(line, sizeof line, maps);)
+        add_maps_line(t, task, line);
+    if (maps)
+        fclose(maps);
+    task->mapped = true;
+    return task;
+}
+
+const char *tasks_name(struct tasks *t, uint32_t tid)
+{
+    struct task *task = task_of(t, tid);
+    FILE *comm = task->named ? NULL : open_proc(tid, "comm");
+    if (comm && fgets(task->name, sizeof task->name, comm))
+        task->name[strcspn(task->name, "\n")] = 0;
+    if (comm)
+        fclose(comm);
+    task->named = true;
+    return task->name;
+}
+
+void tasks_fork(struct tasks *t, uint32_t pid, uint32_t tid, uint32_t parent_pid,
+                uint32_t parent_tid)
+{
+    if (!tid || tid == parent_tid || tid == parent_pid)
+        return;
+    struct task *child = task_of(t, tid);
+    snprintf(child->name, sizeof child->name, "%s", tasks_name(t, parent_tid));
+    child->named = *child->name;
+    child->gone = child->mapped = false;
+    child->mappings.count = 0;
+    if (pid == parent_pid)
+        return;
+    const struct task *parent = tasks_process(t, parent_pid, parent_tid);
+    array_each (mapping, parent->mappings)
+        array_push(child->mappings, *mapping);
+    child->mapped = parent->mappings.count;
+}
+
+void tasks_rename(struct tasks *t, uint32_t tid, const char *name, bool exec)
+{
+    struct task *task = task_of(t, tid);
+    snprintf(task->name, sizeof task->name, "%s", name);
+    task->named = true;
+    if (exec) {
+        task->mappings.count = 0;
+        task->mapped = true;
+    }
+}
+
+void tasks_doubt(struct tasks *t)
+{
+    array_each (task, t->list)
+        (*task)->named = (*task)->mapped = false;
+}
+
+static void free_task(struct task *task)
+{
+    array_free(task->mappings);
+    free(task);
+}
+
+static void release_unused(struct tasks *t)
+{
+    size_t kept = 0;
+    map_free(&t->binary_of);
+    t->latest.count = 0;
+    array_each (each, t->binaries) {
+        struct binary *binary = *each;
+        if (!binary->in_use) {
+            namer_release(t->namer, binary);
+            continue;
+        }
+        binary->in_use = false;
+        t->binaries.at[kept++] = binary;
+        if (!binary->replaced)
+            *slot_of(t, binary) = binary;
+    }
+    t->binaries.count = kept;
+}
+
+void tasks_sweep(struct tasks *t)
+{
+    size_t kept = 0;
+    array_each (each, t->list) {
+        struct task *task = *each;
+        const bool gone = task->tid && kill((pid_t)task->tid, 0) < 0 && errno == ESRCH;
+        if (gone && task->gone) {
+            free_task(task);
+            continue;
+        }
+        task->gone = gone;
+        t->list.at[kept++] = task;
+        array_each (mapping, task->mappings)
+            mapping->binary->in_use = true;
+    }
+    t->list.count = kept;
+    release_unused(t);
+}
+
+void tasks_free(struct tasks *t)
+{
+    array_each (task, t->list)
+        free_task(*task);
+    array_free(t->list);
+    release_unused(t);
+    for (size_t kind = 0; kind < ARRAY_SIZE(t->special); kind++)
+        if (t->special[kind])
+            namer_release(t->namer, t->special[kind]);
+    array_free(t->binaries);
+    array_free(t->latest);
+    buffer_free(&t->key);
+}

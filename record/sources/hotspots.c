@@ -1,0 +1,239 @@
+/* --hotspots: samples call chains, and attaches each interval's to the recording. */
+#include "format/hotspots/encode.h"
+#include "record/hotspots/collector.h"
+#include "record/plan/diagnose.h"
+#include "record/run/clocks.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+#define DRAIN_NS (25 * NS_PER_MS)
+#define SWEEP_NS (2 * NS_PER_S)
+#define NAMES_WAIT_NS (20 * NS_PER_MS) /* After a sample, and at most an eighth of the interval.   \
+                                        */
+#define LAST_NAMES_WAIT_NS (10 * NS_PER_S)
+#define ASSUMED_HZ UINT64_C(2500000000) /* Only sets the rate: each sample is a count of cycles.   \
+                                         */
+
+/* Primes, so that sampling does not fall in step with a timer. */
+enum {
+    TASK_RATE = 997,
+    MACHINE_RATE = 97,
+    HIGHEST_RATE = 20000,
+};
+
+struct hotspots {
+    bool wanted, may_use[TICK_UNIT_COUNT];
+    uint64_t rate; /* 0 for the default. */
+    bool lost;     /* That has been noticed. */
+    struct rings rings;
+    struct collector collector;
+    struct stack_encoder encoder;
+};
+
+static const struct option options[] = {
+    { "hotspots", 0, NULL, "also sample call chains, to see which functions take the time" },
+    { "hotspots-rate", 0, "HZ", "samples a second on each busy CPU (997; 97 for whole CPUs)" },
+    { "hotspots-event", 0, "EVENT", "cycles or cpu-clock (cycles, where there are any)" },
+    { 0 },
+};
+
+static int configure(void *self, struct session *s, struct error *err)
+{
+    struct hotspots *h = self;
+    const char *rate = arguments_get(&s->arguments, "hotspots-rate");
+    const char *event = arguments_get(&s->arguments, "hotspots-event");
+    h->wanted = rate || event || arguments_get(&s->arguments, "hotspots");
+    if (rate && (!parse_u64(rate, &h->rate) || !h->rate || h->rate > HIGHEST_RATE))
+        return error_usage(err, "--hotspots-rate: '%s' is not a whole number from 1 to %d", rate,
+                           HIGHEST_RATE);
+    h->may_use[TICK_CYCLES] = !event || !strcasecmp(event, "cycles");
+    h->may_use[TICK_NS] = !event || !strcasecmp(event, "cpu-clock");
+    if (!h->may_use[TICK_CYCLES] && !h->may_use[TICK_NS])
+        return error_usage(err, "--hotspots-event: '%s' is neither cycles nor cpu-clock", event);
+    return 0;
+}
+
+static bool on_whole_cpus(const struct session *s)
+{
+    return !target_is_task(&s->target) || s->target.kind == TARGET_CGROUP;
+}
+
+static uint64_t period_of(const struct hotspots *h, const struct session *s, enum tick_unit unit)
+{
+    const uint64_t rate = h->rate ? h->rate : on_whole_cpus(s) ? MACHINE_RATE : TASK_RATE;
+    const char *nominal = catalog_fact(writer_catalog(s->writer), "nominal_hz");
+    uint64_t hz;
+    if (!nominal || !parse_u64(nominal, &hz) || hz < rate)
+        hz = ASSUMED_HZ;
+    return (unit == TICK_CYCLES ? hz : (uint64_t)NS_PER_S) / rate;
+}
+
+static int try_ticks(struct hotspots *h, struct session *s, enum tick_unit unit)
+{
+    int code = EACCES;
+    for (int user_only = 0; code == EACCES && user_only <= 1; user_only++) {
+        h->rings.ticks = (struct ticks){ unit, period_of(h, s, unit), user_only };
+        if ((code = rings_open(&h->rings, s)))
+            rings_close(&h->rings);
+    }
+    return code;
+}
+
+static void blame(const struct hotspots *h, struct session *s, int code, struct cause *cause)
+{
+    const bool cycles = h->rings.ticks.unit == TICK_CYCLES;
+    const struct pmu pmu = { .name = cycles ? "cpu" : "software", .core = cycles };
+    if (h->rings.short_of_memory) {
+        cause_set(cause, "locked-memory", "no memory can be locked for the kernel's samples");
+        cause_remedy(cause, "raise ulimit -l or kernel.perf_event_mlock_kb");
+    } else {
+        diagnose_refusal(s, &(struct counter){ .pmu = &pmu }, on_whole_cpus(s), code, cause);
+    }
+}
+
+static void describe(const struct hotspots *h, struct session *s)
+{
+    const struct ticks *ticks = &h->rings.ticks;
+    struct cause cause;
+    writer_fact(s->writer, "hotspots_event", "%s%s",
+                ticks->unit == TICK_CYCLES ? "cycles" : "cpu-clock", ticks->user_only ? ":u" : "");
+    writer_fact(s->writer, "hotspots_period", "%" PRIu64, ticks->period);
+    if (ticks->user_only) {
+        cause_set(&cause, "hotspots-user-only", "only user mode may be sampled");
+        advise_privilege(&s->host->privileges, false, &cause);
+        cause.remark = true;
+        notices_add(&s->notices, &cause, "hotspots", NULL);
+    }
+    if (!reads_elf_symbols) {
+        cause_set(&cause, "no-libelf",
+                  "this recorder was built without libelf, so it stores only modules and offsets");
+        cause_remedy(&cause, "record with a build that has libelf, which a static one has not");
+        notices_add(&s->notices, &cause, "function names", NULL);
+    }
+    array_each (ring, h->rings.list)
+        s->descriptors += ring->fds.count;
+}
+
+static void drain_until(struct hotspots *h, int64_t monotonic_ns)
+{
+    const size_t full = rings_drain(&h->rings, monotonic_ns, collector_take_record, &h->collector);
+    stacks_lose(&h->collector.stacks, LOSS_FULL_RING, full);
+}
+
+static void drain(void *self, struct session *s)
+{
+    (void)s;
+    struct hotspots *h = self;
+    drain_until(h, clock_ns(CLOCK_MONOTONIC));
+    namer_collect(h->collector.tasks.namer, 0, collector_take_answer, &h->collector);
+}
+
+static void sweep(void *self, struct session *s)
+{
+    (void)s;
+    tasks_sweep(&((struct hotspots *)self)->collector.tasks);
+}
+
+static int start_collecting(struct hotspots *h, struct session *s, struct error *err)
+{
+    if (!(h->collector.tasks.namer = namer_start(err)))
+        return -1;
+    h->collector.stacks.unit = h->rings.ticks.unit;
+    h->collector.stacks.period = h->rings.ticks.period;
+    session_every(s, DRAIN_NS, drain, h);
+    session_every(s, SWEEP_NS, sweep, h);
+    return 0;
+}
+
+static int open_hotspots(void *self, struct session *s, struct error *err)
+{
+    struct hotspots *h = self;
+    if (!h->wanted)
+        return 0;
+    struct cause cause;
+    int code = ENOENT;
+    if (s->host->fs.captured) {
+        blame_capture(&cause);
+    } else {
+        if (h->may_use[TICK_CYCLES])
+            code = try_ticks(h, s, TICK_CYCLES);
+        if (code && h->may_use[TICK_NS])
+            code = try_ticks(h, s, TICK_NS);
+        if (code)
+            blame(h, s, code, &cause);
+    }
+    if (code) {
+        notices_add(&s->notices, &cause, "hotspots", NULL);
+        return 0;
+    }
+    describe(h, s);
+    return s->dry ? 0 : start_collecting(h, s, err);
+}
+
+static void notice_losses(struct hotspots *h, struct session *s)
+{
+    for (enum loss loss = 0; !h->lost && loss < LOSS_COUNT; loss++)
+        if ((h->lost = h->collector.stacks.losses[loss]))
+            notice_at(s, s->sampled_ns, "hotspots-lost", "hotspots",
+                      "some samples were lost, first here; pmutape-report hotspots counts them");
+}
+
+/* The counters have been read, so a short wait for the newest names delays nothing. A name that is
+ * later still follows with another interval. */
+static void attach(void *self, struct session *s, int64_t time_ns)
+{
+    struct hotspots *h = self;
+    struct collector *c = &h->collector;
+    if (!c->tasks.namer)
+        return;
+    drain_until(h, clock_ns(CLOCK_MONOTONIC) - (session_now(s) - time_ns));
+    const int64_t wait_ns =
+        s->stop ? LAST_NAMES_WAIT_NS : MIN(s->settings.interval_ns / 8, NAMES_WAIT_NS);
+    const bool named = namer_collect(c->tasks.namer, wait_ns, collector_take_answer, c);
+    notice_losses(h, s);
+    stacks_encode(&h->encoder, &c->stacks, s->writer);
+    if (stacks_fullness(&c->stacks) > (named ? 0.25 : 0.5))
+        collector_forget(c);
+}
+
+static void refresh(void *self, struct session *s)
+{
+    struct hotspots *h = self;
+    if (!h->collector.tasks.namer)
+        return;
+    drain(h, s);
+    const size_t before = h->rings.list.count;
+    const int code = rings_open(&h->rings, s);
+    if (code)
+        notice_at(s, s->sampled_ns, "hotspots-cpu", "hotspots",
+                  "a CPU that came online cannot be sampled: %s", strerror(code));
+    else if (h->rings.list.count > before && !on_whole_cpus(s))
+        notice_at(s, s->sampled_ns, "hotspots-cpu", "hotspots",
+                  "children that were already running are not sampled on a CPU that came online");
+    if (h->rings.list.count > before)
+        tasks_doubt(&h->collector.tasks);
+}
+
+static void close_hotspots(void *self)
+{
+    struct hotspots *h = self;
+    rings_close(&h->rings);
+    tasks_free(&h->collector.tasks);
+    namer_stop(h->collector.tasks.namer);
+    collector_forget(&h->collector);
+    stack_encoder_free(&h->encoder);
+}
+
+const struct source hotspots_source = {
+    .name = "hotspots",
+    .order = ORDER_LAST,
+    .options = options,
+    .state_size = sizeof(struct hotspots),
+    .configure = configure,
+    .open = open_hotspots,
+    .attach = attach,
+    .refresh = refresh,
+    .close = close_hotspots,
+};

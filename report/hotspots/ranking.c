@@ -1,0 +1,126 @@
+#include "report/hotspots/ranking.h"
+
+#include "format/base/text.h"
+
+#include <string.h>
+
+enum {
+    MOST_ROWS = 1 << 21
+};
+
+struct ranker {
+    struct ranking *ranking;
+    const struct census *census;
+    const struct ranking_request *request;
+    struct map row_of;
+    bool *in_focus; /* For each routine. */
+};
+
+static void credit(struct rank *rank, const struct ranker *r, size_t stack, bool self)
+{
+    const struct weight weight = r->census->totals.at[stack].weight;
+    if (self)
+        weight_add(&rank->self, weight);
+    if (rank->counted != stack + 1)
+        weight_add(&rank->total, weight);
+    rank->counted = stack + 1;
+}
+
+static void credit_routine(struct ranker *r, size_t stack, uint32_t routine, bool self)
+{
+    const enum grain grain = r->request->grain;
+    const uint32_t key[] = {
+        r->request->by_thread ? r->census->totals.at[stack].thread : 0,
+        grain == GRAIN_ROUTINE  ? routine
+        : grain == GRAIN_MODULE ? r->census->gather.calls.routines.at[routine].module
+                                : 0,
+    };
+    const size_t at = map_intern(&r->row_of, key, sizeof key, r->ranking->rows.count);
+    if (at == r->ranking->rows.count)
+        array_push(r->ranking->rows, (struct rank){ key[0], key[1] });
+    credit(&r->ranking->rows.at[at], r, stack, self);
+}
+
+static void add_stack(struct ranker *r, size_t stack)
+{
+    const struct path *paths = r->census->gather.calls.paths.at;
+    const enum relation relation = r->request->relation;
+    const uint32_t innermost = r->census->totals.at[stack].path;
+    for (uint32_t at = innermost; at != NO_CALLER; at = paths[at].caller) {
+        const uint32_t routine = paths[at].routine;
+        const bool self = at == innermost;
+        if (r->in_focus[routine])
+            credit(&r->ranking->focus, r, stack, self);
+        if (relation == RELATION_NONE)
+            credit_routine(r, stack, routine, self);
+        if (paths[at].caller == NO_CALLER)
+            break;
+        const uint32_t caller = paths[paths[at].caller].routine;
+        if (relation == RELATION_CALLERS && r->in_focus[routine])
+            credit_routine(r, stack, caller, self);
+        if (relation == RELATION_CALLEES && r->in_focus[caller])
+            credit_routine(r, stack, routine, self);
+    }
+}
+
+/* A C++ function may be given without its parameters. */
+static int find_focus(struct ranker *r, struct error *err)
+{
+    const struct calls *calls = &r->census->gather.calls;
+    const char *wanted = r->request->focus;
+    const size_t length = strlen(wanted);
+    bool found = false;
+    for (size_t i = 0; i < calls->routines.count; i++) {
+        const char *name = calls->routines.at[i].name;
+        r->in_focus[i] =
+            name && starts_with(name, wanted) && (!name[length] || name[length] == '(');
+        found |= r->in_focus[i];
+    }
+    if (found)
+        return 0;
+    struct nearest nearest = { .wanted = wanted };
+    array_each (routine, calls->routines)
+        if (routine->name)
+            nearest_offer(&nearest, routine->name);
+    return error_usage(err, "no sample has a function '%s'%s", wanted, nearest_hint(&nearest));
+}
+
+static int falling(double a, double b)
+{
+    return (a < b) - (a > b);
+}
+
+static int by_total(const void *left, const void *right)
+{
+    const struct rank *a = left, *b = right;
+    int order = falling(a->total.amount, b->total.amount);
+    order = order ? order : falling(b->thread, a->thread);
+    return order ? order : falling(b->unit, a->unit);
+}
+
+static int by_self(const void *left, const void *right)
+{
+    const int order = falling(((const struct rank *)left)->self.amount,
+                              ((const struct rank *)right)->self.amount);
+    return order ? order : by_total(left, right);
+}
+
+int ranking_make(struct ranking *ranking, const struct census *census,
+                 const struct ranking_request *request, struct error *err)
+{
+    struct ranker r = { ranking, census, request,
+                        .in_focus =
+                            xcalloc(census->gather.calls.routines.count + 1, sizeof(bool)) };
+    int result = request->relation ? find_focus(&r, err) : 0;
+    for (size_t stack = 0; result == 0 && stack < census->totals.count; stack++) {
+        add_stack(&r, stack);
+        if (ranking->rows.count > MOST_ROWS)
+            result = refuse_too_many_calls(err);
+    }
+    if (ranking->rows.count)
+        qsort(ranking->rows.at, ranking->rows.count, sizeof *ranking->rows.at,
+              request->relation ? by_total : by_self);
+    map_free(&r.row_of);
+    free(r.in_focus);
+    return result;
+}

@@ -1,0 +1,39 @@
+/* Self and total time from a census. A sample counts once in a row's total, however often the
+ * row's function or module is on its stack. */
+#pragma once
+
+#include "report/hotspots/census.h"
+
+enum grain {
+    GRAIN_NONE,
+    GRAIN_MODULE,
+    GRAIN_ROUTINE,
+};
+
+enum relation {
+    RELATION_NONE,
+    RELATION_CALLERS, /* Self is then the focus's own, when called from there. */
+    RELATION_CALLEES,
+};
+
+struct ranking_request {
+    bool by_thread;
+    enum grain grain;
+    enum relation relation;
+    const char *focus; /* The function whose callers or callees are wanted. */
+};
+
+struct rank {
+    uint32_t thread, unit; /* Positions in the calls; 0 if not asked for. */
+    struct weight self, total;
+    size_t counted; /* The last stack in `total`, plus 1. */
+};
+
+struct ranking {
+    ARRAY(struct rank) rows; /* By falling self time; by total for callers and callees. */
+    struct rank focus;
+};
+
+/* Start with zeros, and free the rows even on failure. */
+int ranking_make(struct ranking *, const struct census *, const struct ranking_request *,
+                 struct error *err);

@@ -1,0 +1,76 @@
+-- Sampled call chains, from pmutape-record --hotspots. A path is a routine and the path that called it.
+
+CREATE TABLE stored_routines (routine INTEGER PRIMARY KEY, module TEXT, build_id TEXT, function TEXT, unresolved TEXT);
+CREATE TABLE stored_paths (path INTEGER PRIMARY KEY, caller INTEGER, routine INTEGER);
+CREATE TABLE stored_sampled_threads (thread INTEGER PRIMARY KEY, pid INTEGER, tid INTEGER, name TEXT);
+CREATE TABLE stored_samples (recording INTEGER, time_ns INTEGER, elapsed_ns INTEGER, thread INTEGER,
+  path INTEGER, samples INTEGER, amount REAL, unit TEXT);
+
+CREATE TABLE hotspot_losses ( -- One row per interval and way in which samples were lost.
+  recording INTEGER NOT NULL,
+  time_ns INTEGER NOT NULL, -- The end of the interval in which it became known.
+  what TEXT NOT NULL, -- What is counted.
+  count INTEGER NOT NULL -- How many.
+);
+
+CREATE VIEW hotspots ( -- One row per interval, thread and function that was on a sampled stack.
+  recording,
+  time_ns, -- The interval's end.
+  elapsed_ns, -- Its length.
+  pid, -- The process.
+  tid, -- The thread's id.
+  thread, -- Its name.
+  module, -- The file's name, or [kernel], [vdso], [anonymous] or [unmapped].
+  build_id, -- The module's, in hexadecimal.
+  function, -- NULL if it has no name.
+  unresolved, -- Why it has none.
+  self, -- Spent in the function itself.
+  total, -- With all that it called. Recursion counts once.
+  unit, -- Of those two: seconds or cycles.
+  self_samples, -- How many samples `self` rests on.
+  total_samples -- Likewise.
+) AS
+WITH RECURSIVE walk (path, above) AS (
+  SELECT DISTINCT path, path FROM stored_samples
+  UNION ALL
+  SELECT walk.path, p.caller FROM walk JOIN stored_paths p ON p.path = walk.above WHERE p.caller IS NOT NULL
+), members AS MATERIALIZED (
+  SELECT walk.path, p.routine, max(walk.above = walk.path) AS innermost
+  FROM walk JOIN stored_paths p ON p.path = walk.above GROUP BY 1, 2
+), sums AS (
+  SELECT recording, time_ns, elapsed_ns, thread, routine, unit,
+    sum(amount * innermost) AS self, sum(amount) AS total,
+    sum(samples * innermost) AS self_samples, sum(samples) AS total_samples
+  FROM stored_samples JOIN members USING (path) GROUP BY recording, time_ns, thread, routine
+)
+SELECT recording, time_ns, elapsed_ns, pid, tid, name, module, build_id, function, unresolved,
+  self, total, unit, self_samples, total_samples
+FROM sums JOIN stored_routines USING (routine) JOIN stored_sampled_threads USING (thread);
+
+CREATE VIEW stacks ( -- One row per interval, thread and sampled stack.
+  recording,
+  time_ns, -- The interval's end.
+  elapsed_ns, -- Its length.
+  pid, -- The process.
+  tid, -- The thread's id.
+  thread, -- Its name.
+  stack, -- The functions from the outermost, between semicolons; [module] for one with no name.
+  module, -- Of the innermost function.
+  function, -- The innermost; NULL if it has no name.
+  self, -- Spent with exactly this stack.
+  unit, -- seconds or cycles.
+  samples -- How many samples that rests on.
+) AS
+SELECT recording, time_ns, elapsed_ns, pid, tid, name, (
+    WITH RECURSIVE walk (above, text) AS (
+      SELECT s.path, ''
+      UNION ALL
+      SELECT caller, ';' || replace(coalesce(function, '[' || trim(module, '[]') || ']'), ';', ':') || text
+      FROM walk JOIN stored_paths ON path = above JOIN stored_routines USING (routine)
+    )
+    SELECT substr(text, 2) FROM walk WHERE above IS NULL
+  ), module, function, amount, unit, samples
+FROM (
+  SELECT recording, time_ns, elapsed_ns, thread, path, unit, sum(amount) AS amount, sum(samples) AS samples
+  FROM stored_samples GROUP BY recording, time_ns, thread, path
+) s JOIN stored_paths USING (path) JOIN stored_routines USING (routine) JOIN stored_sampled_threads USING (thread);

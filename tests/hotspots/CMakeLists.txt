@@ -1,0 +1,8 @@
+# The program that cli/test_hotspots.py samples. Without optimisation every function has a frame.
+add_library(split-library SHARED library.c)
+add_executable(split split.c)
+target_link_libraries(split split-library Threads::Threads)
+set_target_properties(split split-library PROPERTIES
+                      COMPILE_OPTIONS "-O0;-fno-omit-frame-pointer" LINK_OPTIONS LINKER:--build-id
+                      LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
+                      BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)

@@ -1,0 +1,6 @@
+#include "spin.h"
+
+void thirty(double seconds)
+{
+    SPIN(seconds);
+}
