@@ -207,7 +207,7 @@ struct thinner *thinner_open(const struct sheet *sheet, enum scope scope,
         array_push(t->metrics, *metric);
     t->growths = xcalloc(t->metrics.count, sizeof *t->growths);
 
-    /* Folds end their windows in the order of asking, so a point comes after its intervals. */
+    /* The intervals are asked for first, so that a point comes after all of its own. */
     struct fold_request request = { .scopes = 1U << scope,
                                     .metrics = t->metrics.at,
                                     .metric_count = t->metrics.count,

@@ -191,9 +191,9 @@ class Behaviour(BrowserCase):
             return any(blue - red > 100 for red, _, blue in self.colours(IPC, across, 0, until=1))
 
         self.assertEqual([has_line(second / 20) for second in (11, 14, 17)], [True, False, True])
-        amber, palest = (0xE5, 0xA6, 0x3A), (0xEE, 0xF3, 0xFB)
-        self.assertEqual([amber in self.colours(IPC, second / 20, 1, until=1.05)
-                          for second in (2, 5, 7)], [False, True, False])
+        amber, palest = (0xFC, 0xEB, 0xC4), (0xEE, 0xF3, 0xFB)
+        self.assertEqual([amber in self.colours(IPC, second / 20, 1, until=1.1)
+                          for second in (2, 4.5, 7)], [False, True, False])
         # An idle CPU is one flat colour, and what was not measured is hatched.
         self.assertEqual(self.colours(HEAT, 9 / 20, 0.25), {palest})
         for across, down in (9 / 20, 0.75), (14 / 20, 0.25):

@@ -33,8 +33,8 @@ class Shades {
     });
   }
 
-  legend() {
-    return el(".legend",
+  legend(...notes) {
+    return el(".legend", notes,
       el("span", quantity(this.low, this.unit, true), el("i.ramp"), quantity(this.high, this.unit, true)),
       el("span", el("i.hatched"), "not measured"));
   }

@@ -113,8 +113,8 @@ class Plot {
     const context = canvas.getContext("2d");
     context.scale(devicePixelRatio, devicePixelRatio);
     context.font = `11px ${getComputedStyle(element).fontFamily}`;
-    this.drawTicks(context);
     this.paint(context);
+    this.drawTicks(context);
     this.drawGaps(context);
   }
 
@@ -124,9 +124,9 @@ class Plot {
     for (const [time, label] of this.timeline.ticks((this.right - this.left) / 70)) {
       const x = this.x(time), half = context.measureText(label).width / 2;
       context.fillStyle = colour("rule");
-      context.fillRect(Math.round(x), this.bottom, 1, 7);
+      context.fillRect(Math.round(x), this.bottom, 1, 5);
       context.fillStyle = colour("quiet");
-      context.fillText(label, Math.min(x, this.right + 6 - half), this.bottom + 19);
+      context.fillText(label, Math.min(x, this.right + 6 - half), this.bottom + 17);
     }
   }
 
@@ -170,13 +170,13 @@ class Plot {
     });
   }
 
-  // A strip under the plot, wherever `partial(position)` holds.
+  // Tints the time axis wherever `partial(position)` holds. A thin strip would pass for a line at 0.
   drawCoverage(context, points, partial) {
-    context.fillStyle = colour("partial");
+    context.fillStyle = colour("tint");
     context.beginPath();
     for (const [index, point] of points) {
       const x = this.x(point.start_ns);
-      if (partial(index)) context.rect(x, this.bottom + 2, Math.max(this.x(point.end_ns) - x, 1), 2);
+      if (partial(index)) context.rect(x, this.bottom + 3, Math.max(this.x(point.end_ns) - x, 1), AXIS_HEIGHT);
     }
     context.fill();
   }

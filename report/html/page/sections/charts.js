@@ -140,7 +140,7 @@ function chartsKey(recording, timeline, scope) {
   update();
   return el(".legend",
     el("span", "Drag to zoom; double-click to go back."),
-    el("span", el("i.strip"), "only partly counted"),
+    el("span", el("i.tint"), "only partly counted"),
     recording.gaps.length > 0 && el("span", el("i.hatched"), "not recorded"),
     step && el("span", el("i.band"), `least to greatest interval in each point of ${step}`),
     step && el("p", "For finer points, write a page with ", finer));

@@ -110,7 +110,8 @@ SECTIONS.push({
     let metric = choices[0].metric;
     const update = () => {
       map.setMetric(metric);
-      legend.replaceChildren(map.shades.legend());
+      const shared = map.rows[0].length;
+      legend.replaceChildren(map.shades.legend(shared > 1 && el("span", `Each row is the greatest of ${shared}.`)));
       if (map.element.isConnected) map.draw();
     };
     map.setUnits(units);
@@ -120,7 +121,7 @@ SECTIONS.push({
     ], ({ track }) => { map.track = track; update(); });
     return [
       el(".tools", chooser(choices, (choice) => { metric = choice.metric; update(); }), step && tracks,
-        units.length > HEAT_PAGE && heatPages(units, (page) => { map.setUnits(page); map.draw(); })),
+        units.length > HEAT_PAGE && heatPages(units, (page) => { map.setUnits(page); update(); })),
       el(".card", map.element, legend),
     ];
   },
