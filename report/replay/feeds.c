@@ -48,21 +48,36 @@ static bool has_name(const struct event *event, const char *name)
     return same_name(name, event->alias) || same_name(name, event->name);
 }
 
-static bool has_encoding(const struct event *event, const struct pmu *pmu, const struct spec *spec)
+static bool encode(const struct spec *spec, const struct pmu *pmu, uint64_t config[3])
 {
-    uint64_t config[3] = { 0 };
     struct error ignored;
-    if (!event->encoded || !pmu || spec_encode(spec, pmu, config, &ignored) < 0)
+    if (spec_encode(spec, pmu, config, &ignored) < 0)
         return false;
     /* A bare first word beside other terms is a flag, as in cpu/edge,event=1/, unless it
      * repeats the event's name. */
     const struct spec flag = { .text = "",
                                .terms = &(struct term){ spec->name, 1 },
                                .term_count = 1 };
-    if (*spec->name && !same_name(spec->name, spec->label) &&
-        spec_encode(&flag, pmu, config, &ignored) < 0)
+    return !*spec->name || same_name(spec->name, spec->label) ||
+           spec_encode(&flag, pmu, config, &ignored) == 0;
+}
+
+/* Encoding searches the PMU's formats for each term, so it is done once for all of its events. */
+static bool has_encoding(struct feeds *feeds, const struct event *event, const struct pmu *pmu,
+                         const struct spec *spec)
+{
+    if (!event->encoded || !pmu)
         return false;
-    return !memcmp(config, event->config, sizeof config);
+    const void *key[] = { spec, pmu->formats };
+    const size_t at = map_intern(&feeds->encoded, key, sizeof key, feeds->encodings.count);
+    if (at == feeds->encodings.count) {
+        struct encoding encoding = { 0 };
+        encoding.valid = encode(spec, pmu, encoding.config);
+        array_push(feeds->encodings, encoding);
+        feeds->work += 64 + (spec->term_count + 1) * (4 + strlen(pmu->formats) / 8);
+    }
+    const struct encoding *encoding = &feeds->encodings.at[at];
+    return encoding->valid && !memcmp(encoding->config, event->config, sizeof event->config);
 }
 
 /* An event that is being matched, with what is worth looking up only once. */
@@ -74,7 +89,7 @@ struct subject {
 };
 
 /* What one count of the event is worth to the spec, or 0 if it is another event. */
-static double worth(const struct subject *subject, const struct spec *spec)
+static double worth(struct feeds *feeds, const struct subject *subject, const struct spec *spec)
 {
     const struct event *event = subject->event;
     const struct pmu *pmu = subject->pmu;
@@ -86,7 +101,8 @@ static double worth(const struct subject *subject, const struct spec *spec)
     }
     /* An imported vendor name comes with no PMU to compare. */
     const bool named = (fits || !pmu || !*pmu->name) && has_name(event, spec->label);
-    if (!named && !same_name(spec->text, event->name) && !(fits && has_encoding(event, pmu, spec)))
+    if (!named && !same_name(spec->text, event->name) &&
+        !(fits && has_encoding(feeds, event, pmu, spec)))
         return 0;
     /* Once perf has converted a count to some unit, the count itself is gone. */
     return event->kind != KIND_PRESCALED ? 1 : *event->unit ? 0 : event->scale;
@@ -122,7 +138,7 @@ static bool match_summand(struct feeds *feeds, const struct subject *subject,
     const struct event *event = subject->event;
     const struct summand *summand = &signal->choices[share.choice].summands[share.summand];
     feeds->work += 1 + summand->spec.term_count;
-    share.factor = summand->factor * worth(subject, &summand->spec);
+    share.factor = summand->factor * worth(feeds, subject, &summand->spec);
     if (share.factor == 0)
         return false;
     const enum mode asked = spec_mode(&summand->spec);
@@ -204,6 +220,8 @@ void feeds_free(struct feeds *feeds)
     array_free(feeds->event_metrics);
     map_free(&feeds->first_of_signal);
     map_free(&feeds->first_of_event);
+    map_free(&feeds->encoded);
+    array_free(feeds->encodings);
     arena_free(&feeds->arena);
 }
 

@@ -29,6 +29,11 @@ struct event_shares {
     bool claimed;        /* By a signal of the profile. */
 };
 
+struct encoding {
+    bool valid;
+    uint64_t config[3];
+};
+
 struct feeds {
     const struct profile *profile;
     const struct catalog *catalog;
@@ -40,6 +45,8 @@ struct feeds {
     uint32_t scopes, modes; /* A bit for each that some event has. */
 
     struct map first_of_signal, first_of_event;
+    ARRAY(struct encoding) encodings;
+    struct map encoded; /* By spec and PMU. */
     struct arena arena;
     size_t work;
 };

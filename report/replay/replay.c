@@ -21,6 +21,14 @@ const struct option replay_options[] = {
     { 0 },
 };
 
+/* Folders that share their spans. Those that want every interval have a lane of their own, so that
+ * they do not cut the others' spans short. */
+struct lane {
+    bool by_interval;
+    struct meter meter;
+    ARRAY(struct folder *) folders;
+};
+
 struct replay {
     struct recording recording;
     struct observer observer;
@@ -33,8 +41,8 @@ struct replay {
     struct layout layout;
     bool layout_suspect;
     uint64_t reading_layout;
-    struct meter meter;
-    ARRAY(struct folder *) folders;
+    ARRAY(struct lane) lanes;       /* The first also serves the doubts and the observer. */
+    ARRAY(struct folder *) folders; /* Of all lanes. */
 
     struct doubts doubts;
     uint64_t dropped_notices, unknown_records;
@@ -212,7 +220,11 @@ void replay_close(struct replay *r)
         folder_destroy(*folder);
     array_free(r->folders);
     timeline_close(r->timeline);
-    meter_free(&r->meter);
+    array_each (lane, r->lanes) {
+        meter_free(&lane->meter);
+        array_free(lane->folders);
+    }
+    array_free(r->lanes);
     layout_free(&r->layout);
     array_free(r->doubts.of_event);
     arena_free(&r->arena);
@@ -228,34 +240,54 @@ const struct folder *replay_fold(struct replay *r, const struct fold_request *re
     struct folder *folder = folder_create(request);
     folder_bind(folder, &r->recording.binder);
     array_push(r->folders, folder);
+    const bool by_interval = request->every_ns == EVERY_INTERVAL;
+    size_t at = 0;
+    while (at < r->lanes.count && r->lanes.at[at].by_interval != by_interval)
+        at++;
+    if (at == r->lanes.count)
+        array_push(r->lanes, (struct lane){ by_interval });
+    array_push(r->lanes.at[at].folders, folder);
     return folder;
 }
 
-static int add_to_folders(struct replay *r, const struct meter *meter, int64_t elapsed_ns,
-                          struct error *err)
+static int add_to_folders(struct replay *r, const struct lane *lane, const struct meter *meter,
+                          int64_t elapsed_ns, struct error *err)
 {
-    array_each (folder, r->folders)
+    array_each (folder, lane->folders)
         if (folder_add(*folder, &r->layout, meter, elapsed_ns, err) < 0)
             return error_context(err, "cannot replay %s", r->recording.name);
     return 0;
 }
 
-static int end_span(struct replay *r, struct error *err)
+static int end_span(struct replay *r, struct lane *lane, struct error *err)
 {
-    if (!r->meter.intervals)
+    struct meter *meter = &lane->meter;
+    if (!meter->intervals)
         return 0;
-    doubts_add(&r->doubts, &r->layout, &r->meter, r->recording.end_ns);
-    const int result = add_to_folders(r, &r->meter, r->meter.elapsed_ns, err);
-    meter_end_span(&r->meter, &r->layout);
+    if (lane == r->lanes.at)
+        doubts_add(&r->doubts, &r->layout, meter, r->recording.end_ns);
+    const int result = add_to_folders(r, lane, meter, meter->elapsed_ns, err);
+    meter_end_span(meter, &r->layout);
     return result;
 }
 
+static int end_spans(struct replay *r, struct error *err)
+{
+    array_each (lane, r->lanes)
+        if (end_span(r, lane, err) < 0)
+            return -1;
+    return 0;
+}
+
+/* A window ends after its intervals, whatever the order of asking. */
 static int end_windows_before(struct replay *r, int64_t middle_ns, struct error *err)
 {
-    array_each (folder, r->folders)
-        if (folder_ends_before(*folder, middle_ns) &&
-            (end_span(r, err) < 0 || folder_end_window(*folder, err) < 0))
-            return -1;
+    for (int by_interval = 1; by_interval >= 0; by_interval--)
+        array_each (lane, r->lanes)
+            array_each (folder, lane->folders)
+                if (lane->by_interval == by_interval && folder_ends_before(*folder, middle_ns) &&
+                    (end_span(r, lane, err) < 0 || folder_end_window(*folder, err) < 0))
+                    return -1;
     return 0;
 }
 
@@ -276,11 +308,12 @@ static int follow_changes(struct replay *r, struct error *err)
     const bool new_events = recording->feeds.of_event.count < recording->catalog.events.count;
     if (!layout_differs(&r->layout, reading) && !new_events)
         return 0;
-    if (end_span(r, err) < 0 || (new_events && bind_events(r, err) < 0))
+    if (end_spans(r, err) < 0 || (new_events && bind_events(r, err) < 0))
         return -1;
     if (layout_build(&r->layout, reading, &recording->feeds, err) < 0)
         return error_context(err, "cannot replay %s", recording->name);
-    meter_reset(&r->meter, &r->layout);
+    array_each (lane, r->lanes)
+        meter_reset(&lane->meter, &r->layout);
     return 0;
 }
 
@@ -290,16 +323,22 @@ static int take_sample(struct replay *r, struct error *err)
     struct interval interval = interval_of(r->moment);
     const struct reading *reading = interval.reading;
     const int64_t gap_ns = interval.time_ns - reading->elapsed_ns - recording->end_ns;
-    if (end_windows_before(r, middle_of(r->moment), err) < 0 ||
-        (gap_ns > 0 && add_to_folders(r, NULL, gap_ns, err) < 0) || follow_changes(r, err) < 0)
+    if (end_windows_before(r, middle_of(r->moment), err) < 0)
         return -1;
-    if (!meter_read(&r->meter, &r->layout, reading) && end_span(r, err) < 0)
+    array_each (lane, r->lanes)
+        if (gap_ns > 0 && add_to_folders(r, lane, NULL, gap_ns, err) < 0)
+            return -1;
+    if (follow_changes(r, err) < 0)
         return -1;
+    array_each (lane, r->lanes)
+        if (!meter_read(&lane->meter, &r->layout, reading) && end_span(r, lane, err) < 0)
+            return -1;
     interval.layout = &r->layout;
-    interval.meter = &r->meter;
+    interval.meter = &r->lanes.at->meter;
     if (r->observer.on_interval && r->observer.on_interval(r->observer.context, &interval, err) < 0)
         return -1;
-    meter_add(&r->meter, &r->layout, reading);
+    array_each (lane, r->lanes)
+        meter_add(&lane->meter, &r->layout, reading);
     array_each (folder, r->folders)
         folder_enter(*folder, interval.time_ns, reading->elapsed_ns, interval.utc_ns);
     recording->end_ns = interval.time_ns;
@@ -356,10 +395,12 @@ static void add_notices(struct replay *r)
 
 int replay_run(struct replay *r, struct error *err)
 {
+    if (!r->lanes.count)
+        array_push(r->lanes, (struct lane){ 0 });
     while (r->has_sample)
         if (take_sample(r, err) < 0 || advance(r, err) < 0)
             return -1;
-    if (end_span(r, err) < 0)
+    if (end_spans(r, err) < 0)
         return -1;
     add_notices(r);
     array_each (folder, r->folders)
