@@ -54,6 +54,9 @@ struct profile *profile_open(const char *cpu, struct error *err)
 {
     struct profile *profile = xcalloc(1, sizeof *profile);
     profile->name = profile->about = "";
+    /* An id starts with its vendor's capital, and a profile's name is in lower case. */
+    const bool is_id = cpu && *cpu >= 'A' && *cpu <= 'Z' && strchr(cpu, '-');
+    profile->cpu_id = arena_format(&profile->arena, "%.64s", is_id ? cpu : "");
     if (profile_include(profile, "base", err) < 0 ||
         (cpu && find_file(cpu) && profile_include(profile, cpu, err) < 0)) {
         profile_close(profile);

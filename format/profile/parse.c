@@ -5,6 +5,7 @@
 #include "format/profile/lines.h"
 #include "format/tape/limits.h"
 
+#include <fnmatch.h>
 #include <math.h>
 #include <string.h>
 #include <strings.h>
@@ -240,6 +241,18 @@ static int parse_extends(struct parser *p, char *text)
     return 0;
 }
 
+/* A raw code means something else on another CPU, and nothing would say so. */
+static int parse_match(struct parser *p, char *text)
+{
+    const char *cpu_id = p->profile->cpu_id, *patterns = arena_text(p->arena, text);
+    if (!p->origin.user || !*cpu_id)
+        return 0;
+    for (const char *pattern; (pattern = next_word(&text));)
+        if (strlen(pattern) <= LIMIT_NAME && !fnmatch(pattern, cpu_id, 0))
+            return 0;
+    return error_set(p->err, "this profile is for %.200s, and the CPU is %s", patterns, cpu_id);
+}
+
 /* Joins the lines of one attribute of one statement. */
 static int add_sentence(struct parser *p, const char **so_far, const char *text, const char **field)
 {
@@ -347,7 +360,7 @@ enum owner {
 static const struct keyword {
     const char *name;
     enum owner owner;
-    int (*parse)(struct parser *, char *text); /* NULL if only builtin.c reads it. */
+    int (*parse)(struct parser *, char *text);
 } keywords[] = {
     { "event", STATEMENT, parse_event },
     { "signal", STATEMENT, parse_signal },
@@ -359,7 +372,7 @@ static const struct keyword {
     { "pmu", STATEMENT, parse_pmu },
     { "profile", STATEMENT, parse_profile },
     { "extends", STATEMENT, parse_extends },
-    { "match", STATEMENT, NULL },
+    { "match", STATEMENT, parse_match },
     { "about", OF_ANYTHING, parse_about },
     { "fold", OF_EVENT, parse_fold },
     { "floor", OF_EVENT, parse_floor },
@@ -385,7 +398,7 @@ static int apply(struct parser *p, const struct keyword *keyword, char *text)
         return error_set(p->err, "'%s' must follow a signal", keyword->name);
     if (keyword->owner == OF_EVENT && (!p->signal || p->signal->kind != SIGNAL_EVENT))
         return error_set(p->err, "'%s' must follow an event", keyword->name);
-    if (keyword->parse && keyword->parse(p, text) < 0)
+    if (keyword->parse(p, text) < 0)
         return -1;
     const struct profile *profile = p->profile;
     if (profile->signals.count > LIMIT_SIGNALS || profile->metrics.count > LIMIT_METRICS ||

@@ -104,6 +104,7 @@ struct pmu_scope {
 struct profile {
     const char *name; /* Of the built-in profile that fits the CPU; "base" if none does. */
     const char *about;
+    const char *cpu_id; /* As given to profile_open; "" for a name or none. */
     ARRAY(struct signal) signals;
     ARRAY(struct metric) metrics;
     ARRAY(struct list) lists;

@@ -167,7 +167,7 @@ static int run(const struct arguments *arguments, struct error *err)
 const struct command import_command = {
     .name = "import",
     .operands = "PERF_OUTPUT -o FILE",
-    .summary = "turn a log of perf stat into a recording",
+    .summary = "Turn a log of perf stat into a recording.",
     .options = (const struct option *const[]){ new_file_options, options, NULL },
     .run = run,
 };

@@ -145,13 +145,26 @@ static int each_word(struct plan *p, const struct arguments *arguments, const ch
     return 0;
 }
 
+/* Any stepping will do, but for Skylake's and Cascade Lake's, which share a model number. */
+static void put_cpu_pattern(struct buffer *out, const char *cpu_id)
+{
+    static const char shared[] = "GenuineIntel-6-55-";
+    const char *end = cpu_id;
+    for (int dashes = 0; *end && dashes < 3; end++)
+        dashes += *end == '-';
+    char *model = xformat("%.*s%s", (int)(end - cpu_id), cpu_id, *end ? "" : "-");
+    buffer_put_printable(out, model);
+    buffer_puts(out, strcmp(model, shared) != 0 ? "*" : *end < '5' ? "[0-4]" : "[5-9A-F]");
+    free(model);
+}
+
 /* Prints nothing unless the parser takes all of it. */
 static int print_profile(struct plan *p, const char *cpu_id, struct error *err)
 {
     struct buffer text = { 0 };
-    buffer_puts(&text, "# Written by pmutape-report plan. Its codes are right only for ");
-    buffer_put_printable(&text, cpu_id);
-    buffer_printf(&text, ".\n%s\n%s\n%s\n%s\nview plan =%s\n", buffer_string(&p->omissions),
+    buffer_puts(&text, "# Written by pmutape-report plan. Its codes are right only for this CPU.\nmatch ");
+    put_cpu_pattern(&text, cpu_id);
+    buffer_printf(&text, "\n%s\n%s\n%s\n%s\nview plan =%s\n", buffer_string(&p->omissions),
                   buffer_string(&p->draft.events), buffer_string(&p->draft.signals),
                   buffer_string(&p->metrics), buffer_string(&p->view));
     struct profile *profile = profile_open(cpu_id, err);
@@ -204,9 +217,9 @@ static int run(const struct arguments *arguments, struct error *err)
 }
 
 static const struct option options[] = {
-    { "cpu", 0, "ID|FILE", "The CPU, by its id or by a recording made on it." },
-    { "metrics", 'M', "NAME,...", "The vendor's metrics, its groups, shell patterns, or all." },
-    { "event", 'e', "NAME,...", "The vendor's events, with suffixes such as :c1." },
+    { "cpu", 0, "ID|FILE", "the CPU, by its id or by a recording made on it" },
+    { "metrics", 'M', "NAME,...", "the vendor's metrics, its groups, shell patterns, or all" },
+    { "event", 'e', "NAME,...", "the vendor's events, with suffixes such as :c1" },
     { 0 },
 };
 

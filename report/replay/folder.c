@@ -101,7 +101,7 @@ static int plan(struct folder *folder, const struct layout *layout, struct error
         bytes += level_find_units(level, layout);
     if (bytes > (size_t)LIMIT_FOLD_MIB << 20)
         return error_set(err,
-                         "its units and metrics need more than the limit of %d MiB; ask for "
+                         "the units and metrics need more than the limit of %d MiB; ask for "
                          "fewer with --by, --metrics or --every",
                          LIMIT_FOLD_MIB);
     array_each (level, folder->levels)
@@ -120,7 +120,7 @@ static int64_t window_of(const struct folder *folder, int64_t middle_ns)
 
 bool folder_ends_before(const struct folder *folder, int64_t middle_ns)
 {
-    return folder->open && window_of(folder, middle_ns) != folder->window;
+    return folder->open && (middle_ns == END_OF_TIME || window_of(folder, middle_ns) != folder->window);
 }
 
 void folder_enter(struct folder *folder, int64_t time_ns, int64_t elapsed_ns, int64_t utc_ns)

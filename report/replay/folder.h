@@ -44,7 +44,9 @@ struct folder;
  * declared late can turn a NULL into a binding; nothing else changes. */
 const struct binding *folder_binding(const struct folder *, size_t metric, enum scope);
 
-/* The rest is for replay.c. */
+/* The rest is for pipeline.c. */
+#define END_OF_TIME INT64_MAX
+
 struct folder *folder_create(const struct fold_request *);
 void folder_destroy(struct folder *);
 void folder_bind(struct folder *, const struct binder *);

@@ -2,12 +2,11 @@
 
 #include "format/base/text.h"
 #include "report/output/message.h"
-#include "report/replay/doubts.h"
+#include "report/replay/pipeline.h"
 #include "report/replay/timeline.h"
 
 #include <inttypes.h>
 #include <string.h>
-#include <strings.h>
 
 enum {
     KEPT_NOTICES = 10000,
@@ -21,14 +20,6 @@ const struct option replay_options[] = {
     { 0 },
 };
 
-/* Folders that share their spans. Those that want every interval have a lane of their own, so that
- * they do not cut the others' spans short. */
-struct lane {
-    bool by_interval;
-    struct meter meter;
-    ARRAY(struct folder *) folders;
-};
-
 struct replay {
     struct recording recording;
     struct observer observer;
@@ -38,13 +29,10 @@ struct replay {
     bool live;
     const char *cpu_id;
 
-    struct layout layout;
     bool layout_suspect;
     uint64_t reading_layout;
-    ARRAY(struct lane) lanes;       /* The first also serves the doubts and the observer. */
-    ARRAY(struct folder *) folders; /* Of all lanes. */
+    struct pipeline pipeline;
 
-    struct doubts doubts;
     uint64_t dropped_notices, unknown_records;
     size_t since_progress;
     struct arena arena;
@@ -126,16 +114,6 @@ static int advance(struct replay *r, struct error *err)
     return 0;
 }
 
-int add_given_profiles(struct profile *profile, const struct arguments *arguments,
-                       struct error *err)
-{
-    size_t position = 0;
-    for (const char *path; (path = arguments_next(arguments, "profile", &position));)
-        if (profile_add_file(profile, path, NULL, err) < 0)
-            return -1;
-    return 0;
-}
-
 /* A stranger's profile may be for a later version. Then the built-in metrics still stand. */
 static int load_profile(struct replay *r, const struct arguments *arguments, struct error *err)
 {
@@ -163,8 +141,7 @@ static int bind_events(struct replay *r, struct error *err)
     if (feeds_update(&recording->feeds, err) < 0)
         return error_context(err, "cannot replay %s", recording->name);
     binder_init(&recording->binder, &recording->feeds);
-    array_each (folder, r->folders)
-        folder_bind(*folder, &recording->binder);
+    pipeline_bind(&r->pipeline, &recording->binder);
     return 0;
 }
 
@@ -216,17 +193,8 @@ void replay_close(struct replay *r)
 {
     if (!r)
         return;
-    array_each (folder, r->folders)
-        folder_destroy(*folder);
-    array_free(r->folders);
+    pipeline_free(&r->pipeline);
     timeline_close(r->timeline);
-    array_each (lane, r->lanes) {
-        meter_free(&lane->meter);
-        array_free(lane->folders);
-    }
-    array_free(r->lanes);
-    layout_free(&r->layout);
-    array_free(r->doubts.of_event);
     arena_free(&r->arena);
     feeds_free(&r->recording.feeds);
     profile_close(r->recording.profile);
@@ -237,58 +205,7 @@ void replay_close(struct replay *r)
 
 const struct folder *replay_fold(struct replay *r, const struct fold_request *request)
 {
-    struct folder *folder = folder_create(request);
-    folder_bind(folder, &r->recording.binder);
-    array_push(r->folders, folder);
-    const bool by_interval = request->every_ns == EVERY_INTERVAL;
-    size_t at = 0;
-    while (at < r->lanes.count && r->lanes.at[at].by_interval != by_interval)
-        at++;
-    if (at == r->lanes.count)
-        array_push(r->lanes, (struct lane){ by_interval });
-    array_push(r->lanes.at[at].folders, folder);
-    return folder;
-}
-
-static int add_to_folders(struct replay *r, const struct lane *lane, const struct meter *meter,
-                          int64_t elapsed_ns, struct error *err)
-{
-    array_each (folder, lane->folders)
-        if (folder_add(*folder, &r->layout, meter, elapsed_ns, err) < 0)
-            return error_context(err, "cannot replay %s", r->recording.name);
-    return 0;
-}
-
-static int end_span(struct replay *r, struct lane *lane, struct error *err)
-{
-    struct meter *meter = &lane->meter;
-    if (!meter->intervals)
-        return 0;
-    if (lane == r->lanes.at)
-        doubts_add(&r->doubts, &r->layout, meter, r->recording.end_ns);
-    const int result = add_to_folders(r, lane, meter, meter->elapsed_ns, err);
-    meter_end_span(meter, &r->layout);
-    return result;
-}
-
-static int end_spans(struct replay *r, struct error *err)
-{
-    array_each (lane, r->lanes)
-        if (end_span(r, lane, err) < 0)
-            return -1;
-    return 0;
-}
-
-/* A window ends after its intervals, whatever the order of asking. */
-static int end_windows_before(struct replay *r, int64_t middle_ns, struct error *err)
-{
-    for (int by_interval = 1; by_interval >= 0; by_interval--)
-        array_each (lane, r->lanes)
-            array_each (folder, lane->folders)
-                if (lane->by_interval == by_interval && folder_ends_before(*folder, middle_ns) &&
-                    (end_span(r, lane, err) < 0 || folder_end_window(*folder, err) < 0))
-                    return -1;
-    return 0;
+    return pipeline_fold(&r->pipeline, request, &r->recording.binder);
 }
 
 static int follow_changes(struct replay *r, struct error *err)
@@ -301,46 +218,33 @@ static int follow_changes(struct replay *r, struct error *err)
     r->reading_layout = reading->layout;
     const char *cpu_id = catalog_fact(&recording->catalog, "cpu_id");
     if (cpu_id && r->cpu_id && strcmp(cpu_id, r->cpu_id) != 0)
-        return error_set(err,
-                         "%s moves to another model of CPU at %.3f s; report on each part with "
-                         "--from and --to",
-                         recording->name, (double)r->moment->time_ns / 1e9);
+        return error_set(err, "%s moves to another model of CPU at %.3f s; report on each part with "
+                              "--from and --to", recording->name, (double)r->moment->time_ns / 1e9);
     const bool new_events = recording->feeds.of_event.count < recording->catalog.events.count;
-    if (!layout_differs(&r->layout, reading) && !new_events)
+    if (!layout_differs(&r->pipeline.layout, reading) && !new_events)
         return 0;
-    if (end_spans(r, err) < 0 || (new_events && bind_events(r, err) < 0))
+    if (pipeline_end_spans(&r->pipeline, err) < 0 || (new_events && bind_events(r, err) < 0))
         return -1;
-    if (layout_build(&r->layout, reading, &recording->feeds, err) < 0)
+    if (pipeline_lay_out(&r->pipeline, reading, &recording->feeds, err) < 0)
         return error_context(err, "cannot replay %s", recording->name);
-    array_each (lane, r->lanes)
-        meter_reset(&lane->meter, &r->layout);
     return 0;
 }
 
 static int take_sample(struct replay *r, struct error *err)
 {
     struct recording *recording = &r->recording;
+    struct pipeline *pipeline = &r->pipeline;
     struct interval interval = interval_of(r->moment);
     const struct reading *reading = interval.reading;
     const int64_t gap_ns = interval.time_ns - reading->elapsed_ns - recording->end_ns;
-    if (end_windows_before(r, middle_of(r->moment), err) < 0)
+    if (pipeline_end_windows(pipeline, middle_of(r->moment), err) < 0 ||
+        (gap_ns > 0 && pipeline_gap(pipeline, gap_ns, err) < 0) || follow_changes(r, err) < 0 ||
+        !(interval.meter = pipeline_read(pipeline, reading, err)))
         return -1;
-    array_each (lane, r->lanes)
-        if (gap_ns > 0 && add_to_folders(r, lane, NULL, gap_ns, err) < 0)
-            return -1;
-    if (follow_changes(r, err) < 0)
-        return -1;
-    array_each (lane, r->lanes)
-        if (!meter_read(&lane->meter, &r->layout, reading) && end_span(r, lane, err) < 0)
-            return -1;
-    interval.layout = &r->layout;
-    interval.meter = &r->lanes.at->meter;
+    interval.layout = &pipeline->layout;
     if (r->observer.on_interval && r->observer.on_interval(r->observer.context, &interval, err) < 0)
         return -1;
-    array_each (lane, r->lanes)
-        meter_add(&lane->meter, &r->layout, reading);
-    array_each (folder, r->folders)
-        folder_enter(*folder, interval.time_ns, reading->elapsed_ns, interval.utc_ns);
+    pipeline_add(pipeline, reading, interval.time_ns, interval.utc_ns);
     recording->end_ns = interval.time_ns;
     recording->intervals++;
 
@@ -351,7 +255,7 @@ static int take_sample(struct replay *r, struct error *err)
     }
     /* A live reader should not wait for the next sample to see a window that has all but ended. */
     const int64_t slack_ns = MIN(recording->interval_ns, reading->elapsed_ns) / 8;
-    return r->live ? end_windows_before(r, interval.time_ns + slack_ns, err) : 0;
+    return r->live ? pipeline_end_windows(pipeline, interval.time_ns + slack_ns, err) : 0;
 }
 
 /* Where the recorder has given the cause, its notice also answers for the signals that we withheld.
@@ -359,7 +263,7 @@ static int take_sample(struct replay *r, struct error *err)
 static void add_doubt(struct replay *r, enum verdict verdict)
 {
     struct notice doubt;
-    if (!doubts_notice(&r->doubts, &r->recording.feeds, verdict, &r->arena, &doubt))
+    if (!doubts_notice(&r->pipeline.doubts, &r->recording.feeds, verdict, &r->arena, &doubt))
         return;
     array_each (notice, r->recording.notices)
         if (doubts_explained_by(verdict, notice)) {
@@ -395,18 +299,13 @@ static void add_notices(struct replay *r)
 
 int replay_run(struct replay *r, struct error *err)
 {
-    if (!r->lanes.count)
-        array_push(r->lanes, (struct lane){ 0 });
     while (r->has_sample)
         if (take_sample(r, err) < 0 || advance(r, err) < 0)
             return -1;
-    if (end_spans(r, err) < 0)
+    if (pipeline_end_spans(&r->pipeline, err) < 0)
         return -1;
     add_notices(r);
-    array_each (folder, r->folders)
-        if (folder_end_window(*folder, err) < 0)
-            return -1;
-    return 0;
+    return pipeline_end_windows(&r->pipeline, END_OF_TIME, err);
 }
 
 enum exit_status replay_conclude(const struct replay *r)
@@ -419,51 +318,4 @@ enum exit_status replay_conclude(const struct replay *r)
     if (!recording->intervals && (window->from_ns != INT64_MIN || window->to_ns != INT64_MAX))
         message("%s: no interval lies between --from and --to", recording->name);
     return recording->damaged ? STATUS_DAMAGED : STATUS_DONE;
-}
-
-const struct metric *recording_event_metric(const struct recording *recording, const char *name)
-{
-    array_each (own, recording->feeds.event_metrics)
-        if (!strcmp((*own)->name, name))
-            return *own;
-    return NULL;
-}
-
-const struct metric *recording_metric(const struct recording *recording, const char *name)
-{
-    char *lower = lower_case(xstrdup(name));
-    const struct metric *metric = profile_metric(recording->profile, lower);
-    free(lower);
-    if (!metric)
-        metric = recording_event_metric(recording, name);
-    /* People also type what they read at the top of a column. */
-    array_each (each, recording->profile->metrics)
-        if (!metric && !strcasecmp(each->label, name))
-            metric = each;
-    return metric;
-}
-
-int recording_refuse_metric(const struct recording *recording, const char *name, struct error *err)
-{
-    struct nearest nearest = { .wanted = name };
-    array_each (metric, recording->profile->metrics)
-        nearest_offer(&nearest, metric->name);
-    array_each (own, recording->feeds.event_metrics)
-        nearest_offer(&nearest, (*own)->name);
-    return error_usage(err, "there is no metric '%s'%s", name, nearest_hint(&nearest));
-}
-
-int64_t recording_origin(const struct recording *recording, int64_t every_ns, bool align_utc)
-{
-    if (align_utc && recording->utc_at_zero_ns && every_ns != EVERY_WHOLE)
-        return -(recording->utc_at_zero_ns % every_ns);
-    return MAX(recording->window.from_ns, 0);
-}
-
-int parse_every(const struct arguments *arguments, int64_t *every_ns, struct error *err)
-{
-    const char *text = arguments_get(arguments, "every");
-    if (text && parse_duration(text, NS_PER_S, every_ns, err) < 0)
-        return error_context(err, "--every");
-    return text && !*every_ns ? error_usage(err, "--every must be longer than 0") : 0;
 }

@@ -5,30 +5,10 @@
  * Open it, look at the recording, ask for folds, run it. Every command takes this path. */
 #pragma once
 
-#include "report/replay/folder.h"
-#include "report/replay/input.h"
-#include "report/replay/window.h"
+#include "report/replay/recording.h"
 
 /* --from, --to and -P. */
 extern const struct option replay_options[];
-
-/* Descriptions are there once the replay is open, and the rest once it has run. */
-struct recording {
-    const struct input *input;
-    const char *name;
-    struct catalog catalog;
-    struct profile *profile;
-    struct feeds feeds;
-    struct binder binder;
-    struct window window;
-    bool untimed;             /* An import that does not say how long it took. */
-    int64_t utc_at_zero_ns;   /* At the window's start; 0 if unknown. */
-    int64_t begin_ns, end_ns; /* Of the intervals in the window. */
-    int64_t interval_ns;      /* As asked for, or else the first one's length. */
-    uint64_t intervals;
-    ARRAY(struct notice) notices; /* The recorder's and replay's own, for the window. */
-    bool damaged;
-};
 
 /* Valid during the callback. */
 struct interval {
@@ -70,17 +50,3 @@ int replay_run(struct replay *, struct error *err);
 /* After the run: says on stderr whether the file was cut off or damaged, and gives the exit status.
  */
 enum exit_status replay_conclude(const struct replay *);
-
-/* The plain count of the events with this name, as a metric; or NULL. */
-const struct metric *recording_event_metric(const struct recording *, const char *name);
-/* A profile's metric in any letter case, or else a recorded event by its name; or NULL. */
-const struct metric *recording_metric(const struct recording *, const char *name);
-/* The usage error for a name that is neither. */
-int recording_refuse_metric(const struct recording *, const char *name, struct error *err);
-/* Where windows start: at --from, or at a multiple of UTC, so that several recordings line up. */
-int64_t recording_origin(const struct recording *, int64_t every_ns, bool align_utc);
-
-/* Leaves *every_ns alone without --every. */
-int parse_every(const struct arguments *, int64_t *every_ns, struct error *err);
-/* Adds each -P file. */
-int add_given_profiles(struct profile *, const struct arguments *, struct error *err);

@@ -101,3 +101,11 @@ int window_resolve(struct window *window, const char *from, const char *to,
         return error_usage(err, "--from %s is not before --to %s", from, to);
     return 0;
 }
+
+int parse_every(const struct arguments *arguments, int64_t *every_ns, struct error *err)
+{
+    const char *text = arguments_get(arguments, "every");
+    if (text && parse_duration(text, NS_PER_S, every_ns, err) < 0)
+        return error_context(err, "--every");
+    return text && !*every_ns ? error_usage(err, "--every must be longer than 0") : 0;
+}

@@ -16,3 +16,5 @@ int window_resolve(struct window *, const char *from, const char *to, const stru
                    struct error *err);
 /* Where a file or folder ends, at the cost of reading one segment. */
 int window_end_of(const struct input *, int64_t *end_ns, struct error *err);
+/* Leaves *every_ns alone without --every. */
+int parse_every(const struct arguments *, int64_t *every_ns, struct error *err);

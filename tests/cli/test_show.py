@@ -260,6 +260,12 @@ class Profiles(TestCase):
         self.assertEqual(show(path)[-1]["mine"], 0.25)
         self.assertEqual(show(path, *self.given("metric mine = loads * 3"))[-1]["mine"], 3000)
 
+    def test_a_profile_for_another_cpu_is_refused(self):
+        path = Tape(cpu_id="GenuineIntel-6-55-7").write(self.tmp / "run.pmut")
+        report(path, *self.given("match AuthenticAMD-* GenuineIntel-6-55-*"))
+        done = report(path, *self.given("match GenuineIntel-6-8F-*"), status=1)
+        self.assertIn("is for GenuineIntel-6-8F-*, and the CPU is GenuineIntel-6-55-7", done.stderr)
+
     def test_a_mistake_names_its_line(self):
         path = self.tape.write(self.tmp / "run.pmut")
         for text, cause in (
