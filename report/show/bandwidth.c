@@ -77,6 +77,7 @@ int bandwidth_measure(struct store *store, const struct recording *recording,
             continue;
         out[count] =
             (struct bandwidth){ .label = domain->label,
+                                .metric = domain->metric,
                                 .unit = domain->unit,
                                 .platform_maximum = platform_maximum(domain, &recording->binder) };
         const int found = measure(store_database(store), domain, &out[count], err);

@@ -13,7 +13,7 @@ enum {
 
 /* A domain of single sockets or links takes the busiest one in each interval. */
 struct bandwidth {
-    const char *label, *unit;
+    const char *label, *metric, *unit;
     double platform_maximum; /* NaN if it is not known, and then so is `high_share`. */
     double observed_maximum, average;
     double high_share;           /* Of the measured time. */
