@@ -47,9 +47,11 @@ class Server(Changes):
     @in_guest(while_recording(7, (1.4, switch(0, 2)), (3, switch(1, 2))))
     def test_a_cpu_goes_and_returns(self, result):
         recording = result / "run.pmut"
-        self.assertRegex(self.history(recording, "cpu", 2, CPU), "^r+-{3,6}r+$")
-        self.assertEqual(sql(recording, "select * from cpu_metrics where ipc is null and time_ns > "
-                             "(select time_ns from notices where code = 'cpu-online')"), [])
+        self.assertRegex(self.history(recording, "cpu", 2, CPU), "^r+-{3,6}~?r+$")
+        # Only the interval in which its counters are opened again may still be missing.
+        self.assertEqual(sql(recording, "select cpu from cpu_metrics where ipc is null and time_ns "
+                             "> 1.5e9 + (select time_ns from notices where code = 'cpu-online')"),
+                         [])
         self.assertEqual(self.history(recording, "cpu", 3, CPU), "r" * 7)
         self.assertEqual(self.history(recording, "socket", 0, SOCKET[:3]), "r" * 7)
         self.assertEqual(self.history(recording, "core", 1, ["core_c6"]), "r" * 7)
@@ -60,7 +62,7 @@ class Server(Changes):
     def test_a_socket_goes_and_returns(self, result):
         recording = result / "run.pmut"
         for cpu in range(4, 8):
-            self.assertRegex(self.history(recording, "cpu", cpu, CPU), "^r+-{3,6}r+$")
+            self.assertRegex(self.history(recording, "cpu", cpu, CPU), "^r+-{3,6}~?r+$")
         self.assertRegex(self.history(recording, "socket", 1, SOCKET), "^r+~?-{3,6}~?rr+$")
         self.assertRegex(self.history(recording, "core", 3, ["core_c6"]), "^r+-{3,6}r+$")
         self.assertRegex(self.history(recording, "channel", 5, SOCKET[:1]), "^r+-{3,6}r+$")

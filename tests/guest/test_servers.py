@@ -126,9 +126,9 @@ class Zen4(Server, GuestCase):
 class ManyCpus(GuestCase):
     model = expected.cascade_lake(cores=40)
     # CPUs come online far faster one by one, after the boot.
-    machine = model.machine.but(shift=0, kernel_arguments="maxcpus=1")
+    machine = model.machine.but(kernel_arguments="maxcpus=1")
 
-    @in_guest("ulimit -Sn 1024; ulimit -Hn 8192; pmutape-record --strict --duration 3 -o run.pmut")
+    @in_guest("ulimit -Sn 1024; ulimit -Hn 8192; pmutape-record --strict --duration 5 -o run.pmut")
     def test_160_cpus(self, result):
         Server.assertReports(self, result / "run.pmut")
         self.assertIn("160 CPUs", report(result / "run.pmut").stdout)

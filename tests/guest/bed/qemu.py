@@ -17,7 +17,7 @@ from guest.bed import build
 from support.harness import run
 
 EMULATORS = {"amd64": "qemu-system-x86_64", "arm64": "qemu-system-aarch64"}
-TIMEOUT_S = 600
+TIMEOUT_S = 600  # For each 64 CPUs. Only a hang, or a host loaded thirty times over, needs it.
 SUSPEND_S = 3  # A guest that suspends itself is woken after this long.
 
 
@@ -166,7 +166,7 @@ def wake_when_suspended(monitor):
                 monitor.sendall(b'{"execute": "system_wakeup"}')
 
 
-def emulate(words):
+def emulate(words, timeout_s):
     """Runs QEMU to its end, and returns what the guest's console showed."""
     ours, theirs = socket.socketpair()
     threading.Thread(target=wake_when_suspended, args=[ours], daemon=True).start()
@@ -174,7 +174,7 @@ def emulate(words):
              "-mon", "monitor,mode=control"]
     try:
         with theirs:
-            return run(*words, stdin=subprocess.DEVNULL, errors="replace", timeout=TIMEOUT_S,
+            return run(*words, stdin=subprocess.DEVNULL, errors="replace", timeout=timeout_s,
                        pass_fds=[theirs.fileno()]).stdout
     except subprocess.TimeoutExpired as error:
         console = (error.stdout or b"").decode(errors="replace")
@@ -190,7 +190,7 @@ def boot(machine, steps, folder, programs=("pmutape-record",), files=None):
     require(machine.arch)
     initramfs = folder / "initramfs"
     write_initramfs(initramfs, {**contents(machine, steps, programs), **(files or {})})
-    console = emulate(command_line(machine, initramfs))
+    console = emulate(command_line(machine, initramfs), TIMEOUT_S * (1 + machine.cpus // 64))
     initramfs.unlink()
     packed = re.search("BEGIN-RESULTS(.*)END-RESULTS", console, re.DOTALL)
     if not packed:
