@@ -11,13 +11,6 @@ static size_t value_count(const struct unit *unit)
     return VALUE_FIRST + unit->batch->counters.count;
 }
 
-/* By how much the enabled time has fallen behind the clock since the last read. */
-static int64_t lag_ns(const struct unit *unit, int64_t time_ns, const uint64_t *reading)
-{
-    uint64_t enabled = unit->base[VALUE_ENABLED] + reading[VALUE_ENABLED];
-    return time_ns - unit->read_ns - (int64_t)(enabled - unit->group->values[VALUE_ENABLED]);
-}
-
 /* When a CPU goes offline its groups fall apart, and a lone event just freezes. An enabled time
  * that lags is only a hint, since passes differ in length; a second read settles it. */
 static bool read_if_alive(const struct unit *unit, int64_t time_ns, uint64_t *reading)
@@ -25,7 +18,9 @@ static bool read_if_alive(const struct unit *unit, int64_t time_ns, uint64_t *re
     if (!batch_read(unit->batch, unit->fds[0], reading))
         return false;
     uint64_t enabled = reading[VALUE_ENABLED];
-    if (lag_ns(unit, time_ns, reading) <= (time_ns - unit->read_ns) / 32)
+    uint64_t gained = unit->base[VALUE_ENABLED] + enabled - unit->group->values[VALUE_ENABLED];
+    int64_t elapsed = time_ns - unit->read_ns;
+    if ((int64_t)gained >= elapsed - elapsed / 32)
         return true;
     for (int attempt = 0; attempt < 3; attempt++)
         if (batch_read(unit->batch, unit->fds[0], reading) && reading[VALUE_ENABLED] != enabled)
@@ -68,10 +63,18 @@ static bool follow_owner(struct units *units, struct unit *unit, struct session 
 static void allow_for_migration(struct units *units, struct unit *unit, struct session *s,
                                 int64_t time_ns, const uint64_t *reading)
 {
-    int64_t lag = lag_ns(unit, time_ns, reading);
-    if (lag > MAX(LEAST_LAG_NS, (time_ns - unit->read_ns) / 1000) &&
-        unit->batch->counters.at[0]->device->uncore && follow_owner(units, unit, s))
-        unit->base[VALUE_ENABLED] += (uint64_t)lag;
+    if (!unit->batch->counters.at[0]->device->uncore)
+        return;
+    /* A move blocks the pass, which is then repeated: each read works the allowance out anew. */
+    unit->base[VALUE_ENABLED] -= (uint64_t)unit->allowance_ns;
+    uint64_t gained =
+        unit->base[VALUE_ENABLED] + reading[VALUE_ENABLED] - unit->sampled[VALUE_ENABLED];
+    int64_t elapsed = time_ns - s->sampled_ns, lag = elapsed - (int64_t)gained;
+    bool moved =
+        lag > MAX(LEAST_LAG_NS, elapsed / 1000) && (follow_owner(units, unit, s) || unit->moved);
+    unit->moved |= moved;
+    unit->allowance_ns = moved ? lag : 0;
+    unit->base[VALUE_ENABLED] += (uint64_t)unit->allowance_ns;
 }
 
 static void store(struct units *units, struct unit *unit, struct session *s, int64_t time_ns,
@@ -101,6 +104,8 @@ void units_read(struct units *units, struct session *s, int64_t time_ns)
         if (unit->sampled_ns != s->sampled_ns) {
             memcpy(unit->sampled, unit->group->values, value_count(unit) * sizeof(uint64_t));
             unit->sampled_ns = s->sampled_ns;
+            unit->allowance_ns = 0;
+            unit->moved = false;
         }
         bool fresh = unit->opened_ns == s->sampled_ns;
         if (fresh ? !batch_read(unit->batch, unit->fds[0], reading)

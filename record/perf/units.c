@@ -141,14 +141,6 @@ static void reopen_unit(struct unit *unit, struct session *s, int32_t cpu)
     if (unit->fds[0] >= 0 || unit->attempts == 0)
         return;
     int code = open_unit(unit, s, cpu);
-    /* If it has missed next to nothing of this interval, it counts from now on. */
-    int64_t now = session_now(s);
-    if (now - s->sampled_ns < s->settings.interval_ns / 200) {
-        memcpy(unit->base, unit->group->values,
-               (VALUE_FIRST + unit->batch->counters.count) * sizeof(uint64_t));
-        unit->opened_ns = UNKNOWN;
-        unit->read_ns = now;
-    }
     if (code && unit->attempts)
         s->refresh = true;
     else if (code)
@@ -177,6 +169,22 @@ void units_open(struct units *units, struct session *s)
     visit_units(units, s, start_unit);
 }
 
+/* Units that have missed next to nothing of this interval need not wait for the next. */
+static void count_at_once(struct units *units, const struct session *s)
+{
+    int64_t now = session_now(s);
+    if (now - s->sampled_ns > s->settings.interval_ns / 200)
+        return;
+    array_each (unit, units->list) {
+        if (unit->opened_ns != s->sampled_ns)
+            continue;
+        memcpy(unit->base, unit->group->values,
+               (VALUE_FIRST + unit->batch->counters.count) * sizeof(uint64_t));
+        unit->opened_ns = UNKNOWN;
+        unit->read_ns = now;
+    }
+}
+
 void units_refresh(struct units *units, struct session *s)
 {
     struct buffer moved = { 0 };
@@ -195,6 +203,7 @@ void units_refresh(struct units *units, struct session *s)
                   "the CPUs through which the kernel reads these have changed");
     buffer_free(&moved);
     visit_units(units, s, reopen_unit);
+    count_at_once(units, s);
 }
 
 void units_close(struct units *units)

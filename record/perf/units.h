@@ -15,7 +15,9 @@ struct unit {
     int64_t opened_ns, sampled_ns; /* The session's sampled_ns at those two moments. */
     int64_t read_ns;
     uint64_t ran[VALUE_FIRST]; /* For batch_watch. */
-    int attempts;              /* Left for reopening it. */
+    bool moved; /* In this interval: its owner changed, and so much enabled time was added. */
+    int64_t allowance_ns;
+    int attempts; /* Left for reopening it. */
 };
 
 struct units {

@@ -68,6 +68,13 @@ static void explain_mistake(const struct signal *signal, struct cause *cause)
               signal->origin.line, typed.mistake);
 }
 
+/* The first cause stands, unless sudo would bring the event where a driver might not. */
+static bool outranks(const struct cause *cause, const struct cause *earlier)
+{
+    return !earlier->code ||
+           (!strcmp(cause->code, "root-only") && strcmp(earlier->code, "paranoid") != 0);
+}
+
 /* Takes the first choice of which the host has any summand. Otherwise the first cause that is not
  * in the nature of the hardware explains the lack. */
 static void want_signal(struct session *s, const struct signal *signal, size_t wish)
@@ -86,7 +93,7 @@ static void want_signal(struct session *s, const struct signal *signal, size_t w
             }
             if (signal->origin.user && *cause.mistake)
                 explain_mistake(signal, &cause);
-            if (!blamed.code && (signal->origin.user || (!cause.natural && !settled)))
+            if (outranks(&cause, &blamed) && (signal->origin.user || (!cause.natural && !settled)))
                 blamed = cause;
             settled |= cause.settled;
         }
