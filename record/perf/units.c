@@ -141,6 +141,7 @@ static void reopen_unit(struct unit *unit, struct session *s, int32_t cpu)
     if (unit->fds[0] >= 0 || unit->attempts == 0)
         return;
     int code = open_unit(unit, s, cpu);
+    unit->read_ns = session_now(s);
     if (code && unit->attempts)
         s->refresh = true;
     else if (code)
@@ -169,19 +170,20 @@ void units_open(struct units *units, struct session *s)
     visit_units(units, s, start_unit);
 }
 
-/* Units that have missed next to nothing of this interval need not wait for the next. */
+/* Units that have missed little of this interval need not wait for the next. The time missed is
+ * added as enabled, so their counts are scaled and the coverage shows it. */
 static void count_at_once(struct units *units, const struct session *s)
 {
-    int64_t now = session_now(s);
-    if (now - s->sampled_ns > s->settings.interval_ns / 200)
+    if (session_now(s) - s->sampled_ns > s->settings.interval_ns / 8)
         return;
     array_each (unit, units->list) {
         if (unit->opened_ns != s->sampled_ns)
             continue;
         memcpy(unit->base, unit->group->values,
                (VALUE_FIRST + unit->batch->counters.count) * sizeof(uint64_t));
+        unit->base[VALUE_ENABLED] += (uint64_t)(unit->read_ns - s->sampled_ns);
         unit->opened_ns = UNKNOWN;
-        unit->read_ns = now;
+        unit->read_ns = s->sampled_ns;
     }
 }
 
