@@ -156,8 +156,7 @@ void collector_take_record(void *context, const struct perf_event_header *header
         take_sample(c, (const void *)header);
     } else if (header->type == PERF_RECORD_MMAP2) {
         const struct mmap_record *r = (const void *)header;
-        const int64_t *end = (const int64_t *)header + header->size / sizeof *end;
-        const int64_t age_ns = clock_ns(CLOCK_MONOTONIC) - end[-1];
+        const int64_t age_ns = clock_ns(CLOCK_MONOTONIC) - (int64_t)record_time(header);
         tasks_map(&c->tasks, r->pid,
                   &(struct region){ r->start, r->start + r->size, r->offset,
                                     (uint64_t)r->major << 32 | r->minor, r->inode, r->generation,

@@ -1,4 +1,3 @@
-/* See perf_event_open(2), "MMAP layout". */
 #include "record/hotspots/rings.h"
 
 #include "record/perf/batch.h"
@@ -6,14 +5,12 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
 enum {
     RING_BYTES = 256 << 10, /* Half of what an ordinary user may lock for each CPU. */
-    LEAST_RING_BYTES = 16 << 10,
-    FULL_MARGIN = 2048, /* About the largest record. */
+    FULL_MARGIN = 2048,     /* About the largest record. */
 };
 
 struct sites {
@@ -85,31 +82,15 @@ static struct sites sites_of(const struct session *s)
     return sites;
 }
 
-/* Other programs of this user draw on the same allowance of locked memory. */
-static bool map_ring(struct ring *ring, int fd)
+static void close_ring(struct cpu_ring *ring)
 {
-    const size_t page = (size_t)sysconf(_SC_PAGESIZE);
-    for (size_t bytes = RING_BYTES; bytes >= MAX(page, (size_t)LEAST_RING_BYTES); bytes /= 2) {
-        void *memory = mmap(NULL, page + bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-        if (memory != MAP_FAILED) {
-            ring->page = memory;
-            ring->bytes = page + bytes;
-            return true;
-        }
-    }
-    return false;
-}
-
-static void close_ring(struct ring *ring)
-{
-    if (ring->page)
-        munmap(ring->page, ring->bytes);
-    array_each (fd, ring->fds)
+    array_each (fd, ring->guests)
         close(*fd);
-    array_free(ring->fds);
+    array_free(ring->guests);
+    ring_close(&ring->ring);
 }
 
-static int open_site(struct rings *rings, struct ring *ring, const struct session *s,
+static int open_site(struct rings *rings, struct cpu_ring *ring, const struct session *s,
                      struct site site)
 {
     site.cpu = ring->cpu;
@@ -117,11 +98,12 @@ static int open_site(struct rings *rings, struct ring *ring, const struct sessio
     const int fd = perf_event_open(&attr, site, -1);
     if (fd < 0)
         return errno == ESRCH ? 0 : errno;
-    array_push(ring->fds, fd);
-    if (ring->page)
-        return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fds.at[0]) < 0 ? errno : 0;
-    rings->short_of_memory = !map_ring(ring, fd);
-    return rings->short_of_memory ? ENOMEM : 0;
+    if (!ring->ring.page) {
+        rings->short_of_memory = ring_open(&ring->ring, fd, RING_BYTES);
+        return rings->short_of_memory ? ENOMEM : 0;
+    }
+    array_push(ring->guests, fd);
+    return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->ring.fd) < 0 ? errno : 0;
 }
 
 static int open_ring(struct rings *rings, const struct session *s, const struct sites *sites,
@@ -130,11 +112,11 @@ static int open_ring(struct rings *rings, const struct session *s, const struct 
     array_each (ring, rings->list)
         if (ring->cpu == cpu)
             return 0;
-    struct ring ring = { .cpu = cpu };
+    struct cpu_ring ring = { .cpu = cpu };
     int code = 0;
     array_each (site, sites->list)
         code = code ? code : open_site(rings, &ring, s, *site);
-    if (code || !ring.page)
+    if (code || !ring.ring.page)
         close_ring(&ring);
     else
         array_push(rings->list, ring);
@@ -173,36 +155,31 @@ void rings_close(struct rings *rings)
     array_free(rings->list);
     array_free(rings->order);
     buffer_free(&rings->records);
+    buffer_free(&rings->scratch);
 }
 
-/* Records are multiples of eight bytes, so no word is split at the ring's end. */
-static uint64_t word_at(const struct perf_event_mmap_page *page, uint64_t position)
+uint64_t record_time(const struct perf_event_header *record)
 {
-    const uint64_t *words = (const uint64_t *)page + page->data_offset / 8;
-    return words[(position & (page->data_size - 1)) / 8];
+    const uint64_t *words = (const void *)record;
+    return record->type == PERF_RECORD_SAMPLE ? ((const struct sample_head *)words)->time_ns
+                                              : words[record->size / sizeof *words - 1];
 }
 
-static bool copy_records(struct rings *rings, struct perf_event_mmap_page *page, uint64_t until_ns)
+/* Takes at most one ring's worth, however fast the kernel writes. */
+static bool copy_records(struct rings *rings, struct ring *ring, uint64_t until_ns)
 {
-    const uint64_t head = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE);
-    uint64_t tail = page->data_tail;
-    const bool full = head - tail + FULL_MARGIN > page->data_size;
-    for (struct perf_event_header header; tail < head; tail += header.size) {
-        memcpy(&header, &(uint64_t){ word_at(page, tail) }, sizeof header);
-        const size_t time_at = header.type == PERF_RECORD_SAMPLE
-                                   ? offsetof(struct sample_head, time_ns)
-                                   : header.size - sizeof(uint64_t);
-        const uint64_t time_ns = word_at(page, tail + time_at);
+    const bool full = ring_room(ring) < FULL_MARGIN;
+    const size_t end = rings->records.size + ring->mapped;
+    const struct perf_event_header *record;
+    while (rings->records.size < end && (record = ring_peek(ring, &rings->scratch))) {
+        const uint64_t time_ns = record_time(record);
         /* In a time namespace our clock is not the kernel's, so nothing waits for long. */
-        if (time_ns > until_ns && time_ns - until_ns < NS_PER_S / 2 && !full)
+        if (time_ns > until_ns && time_ns - until_ns < NS_PER_S / 2)
             break;
         array_push(rings->order, (struct queued){ time_ns, rings->records.size });
-        uint64_t *copy = (uint64_t *)buffer_reserve(&rings->records, header.size);
-        for (size_t at = 0; at < header.size; at += sizeof *copy)
-            *copy++ = word_at(page, tail + at);
-        rings->records.size += header.size;
+        buffer_put(&rings->records, record, record->size);
+        ring_pop(ring, record);
     }
-    __atomic_store_n(&page->data_tail, tail, __ATOMIC_RELEASE);
     return full;
 }
 
@@ -220,7 +197,7 @@ size_t rings_drain(struct rings *rings, int64_t until_ns,
     size_t full = 0;
     rings->records.size = rings->order.count = 0;
     array_each (ring, rings->list)
-        full += copy_records(rings, ring->page, (uint64_t)until_ns);
+        full += copy_records(rings, &ring->ring, (uint64_t)until_ns);
     if (rings->order.count)
         qsort(rings->order.at, rings->order.count, sizeof *rings->order.at, by_time);
     array_each (queued, rings->order)

@@ -2,9 +2,8 @@
 #pragma once
 
 #include "format/hotspots/stacks.h"
+#include "record/perf/ring.h"
 #include "record/session.h"
-
-#include <linux/perf_event.h>
 
 /* What is sampled. */
 struct ticks {
@@ -21,11 +20,12 @@ struct sample_head {
     uint64_t time_ns, depth;
 };
 
-struct ring {
+uint64_t record_time(const struct perf_event_header *);
+
+struct cpu_ring {
     int32_t cpu;
-    struct perf_event_mmap_page *page;
-    size_t bytes; /* Of the mapping. */
-    ARRAY(int) fds;
+    struct ring ring;
+    ARRAY(int) guests; /* The further events that write into it. */
 };
 
 struct queued {
@@ -36,9 +36,9 @@ struct queued {
 /* All zeros is closed. */
 struct rings {
     struct ticks ticks;
-    ARRAY(struct ring) list;
+    ARRAY(struct cpu_ring) list;
     bool short_of_memory; /* Why the last ring could not be opened. */
-    struct buffer records;
+    struct buffer records, scratch;
     ARRAY(struct queued) order;
 };
 

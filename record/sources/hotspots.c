@@ -10,11 +10,13 @@
 
 #define DRAIN_NS (25 * NS_PER_MS)
 #define SWEEP_NS (2 * NS_PER_S)
-#define NAMES_WAIT_NS (20 * NS_PER_MS) /* After a sample, and at most an eighth of the interval.   \
-                                        */
+#define NAMES_WAIT_NS                                                                              \
+    (20 * NS_PER_MS) /* After a sample, and at most an eighth of the interval.                     \
+                      */
 #define LAST_NAMES_WAIT_NS (10 * NS_PER_S)
-#define ASSUMED_HZ UINT64_C(2500000000) /* Only sets the rate: each sample is a count of cycles.   \
-                                         */
+#define ASSUMED_HZ                                                                                 \
+    UINT64_C(2500000000) /* Only sets the rate: each sample is a count of cycles.                  \
+                          */
 
 /* Primes, so that sampling does not fall in step with a timer. */
 enum {
@@ -113,7 +115,7 @@ static void describe(const struct hotspots *h, struct session *s)
         notices_add(&s->notices, &cause, "function names", NULL);
     }
     array_each (ring, h->rings.list)
-        s->descriptors += ring->fds.count;
+        s->descriptors += 1 + ring->guests.count;
 }
 
 static void drain_until(struct hotspots *h, int64_t monotonic_ns)

@@ -1,0 +1,85 @@
+"""Builds recordings with known hotspots, written from docs/hotspots.md alone.
+
+    stacks = Stacks()
+    stacks.hit("worker", ["main", "libc.so:read"], 5)    # from the outermost; the module is "app"
+    stacks.sample()
+    path = stacks.tape.write(self.tmp / "run.pmut")
+"""
+
+from support.tape import Tape
+
+MODULE, FUNCTION, FRAME, CHAIN, THREAD, START, HIT, NAME, BUILD_ID, LOSS = range(10)
+PENDING, NO_SYMBOL, FIRST_FUNCTION = 0, 4, 16
+
+
+def encode(*fields):
+    out = bytearray()
+    for field in fields:
+        if isinstance(field, str):
+            out += field.encode() + b"\0"
+            continue
+        while field > 127:
+            out.append(field & 127 | 128)
+            field >>= 7
+        out.append(field)
+    return bytes(out)
+
+
+class Stacks:
+    """Each sample stands for a millisecond, unless `start` says otherwise."""
+
+    def __init__(self):
+        self.tape = Tape()
+        self.clock = self.tape.group(["cpu-clock"], cpu=0)
+        self.tape.start()
+        self.start()
+
+    def start(self, unit=0, period=10**6):
+        self.tables = [{} for _ in range(START)]
+        self.body = encode(START, unit, period)
+
+    def put(self, *fields):
+        self.body += encode(*fields)
+
+    def row(self, table, key, *fields):
+        if key not in self.tables[table]:
+            self.tables[table][key] = len(self.tables[table])
+            self.put(table, *fields)
+        return self.tables[table][key]
+
+    def back(self, table, row):
+        return len(self.tables[table]) - row
+
+    def naming(self, function):
+        return FIRST_FUNCTION + self.row(FUNCTION, function, function)
+
+    def frame(self, module, function, offset=64, lack=PENDING):
+        fields = (self.row(MODULE, module, module, ""),
+                  self.naming(function) if function else lack, offset)
+        return self.row(FRAME, fields, *fields)
+
+    def hit(self, thread, frames, samples):
+        """A frame is "function", "module:function", or a result of `frame`."""
+        chain = None
+        for frame in frames:
+            if isinstance(frame, str):
+                frame = self.frame(*(frame.split(":", 1) if ":" in frame else ("app", frame)))
+            caller = 0 if chain is None else self.back(CHAIN, chain)
+            chain = self.row(CHAIN, (chain, frame), caller, self.back(FRAME, frame))
+        row = self.row(THREAD, thread, 100, 100 + len(self.tables[THREAD]), thread)
+        self.put(HIT, row, self.back(CHAIN, chain), samples)
+
+    def name(self, frame, function):
+        self.put(NAME, self.back(FRAME, frame), self.naming(function))
+
+    def identify(self, module, build_id):
+        self.put(BUILD_ID, self.tables[MODULE][module], build_id)
+
+    def lose(self, kind, count):
+        self.put(LOSS, kind, count)
+
+    def sample(self):
+        self.tape.put("attach", 16, self.body)
+        self.body = b""
+        self.clock.count(10**9)
+        self.tape.sample()
