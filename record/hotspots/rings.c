@@ -39,6 +39,7 @@ static struct perf_event_attr attr_for(const struct ticks *ticks, const struct s
         .enable_on_exec = site.on_exec,
         .inherit = site.inherit,
         .exclude_kernel = ticks->user_only,
+        .exclude_callchain_kernel = ticks->user_only,
         .exclude_hv = ticks->user_only,
         .exclude_idle = ticks->unit == TICK_NS,
         .mmap = 1,
