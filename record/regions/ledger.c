@@ -10,6 +10,7 @@ enum {
 struct booked_part {
     struct group *group; /* NULL while it is not in the recording. */
     uint64_t *sampled;   /* Its values at the last sample. */
+    bool partial;        /* It has run for only a part of its time. */
 };
 
 /* Returns BOARD_REGIONS for a name beyond the limit. */
@@ -98,7 +99,7 @@ static void store_part(struct ledger *ledger, struct session *s, size_t id, size
     size_t count = VALUE_FIRST + part->counters.count;
     /* Coverage is a mean over intervals, and idle ones would count as wholly covered. */
     if (!region->gains[TOTAL_CALLS]) {
-        if (booked->group && region->partial && part->kind != PART_CALLS) {
+        if (booked->group && booked->partial) {
             writer_drop_group(s->writer, booked->group);
             booked->group = NULL;
         }
@@ -118,7 +119,7 @@ static void store_part(struct ledger *ledger, struct session *s, size_t id, size
     for (size_t i = 0; i < count; i++)
         booked->group->values[i] = booked->sampled[i] + gains[i];
     if (gains[VALUE_RUNNING] < gains[VALUE_ENABLED]) {
-        region->partial = true;
+        booked->partial = true;
         ledger->multiplexed |=
             !region->gains[TOTAL_UNCOUNTED] && part->counters.at[0]->event.kind == KIND_SCALED;
     }

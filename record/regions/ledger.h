@@ -7,7 +7,6 @@ struct booked_region {
     const char *name;
     uint64_t gains[TOTALS_MOST]; /* Since the last sample. */
     uint64_t uncounted, open, strays;
-    bool partial; /* Some counter has run for only a part of its time. */
     struct booked_part *parts;
 };
 

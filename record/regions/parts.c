@@ -83,7 +83,7 @@ static void add_counted(struct parts *parts, struct part part)
 
 static void add_batch(struct parts *parts, struct session *s, const struct batch *batch, bool named)
 {
-    if (batch_scope(batch) != SCOPE_PROCESS && batch_scope(batch) != SCOPE_CPU)
+    if (!scope_is_task(batch_scope(batch)) && batch_scope(batch) != SCOPE_CPU)
         return;
     struct part part = { 0 };
     array_each (counter, batch->counters)

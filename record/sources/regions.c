@@ -81,8 +81,12 @@ static void notice_news(struct regions *regions, struct session *s, int64_t time
             why_uncounted(ledger->board->failure));
     if (is_news(regions, 1, ledger->multiplexed))
         notice_at(s, time_ns, "region-multiplexed", "regions",
-                  "their events take turns on the counters with the recorder's own, so counts are "
-                  "scaled estimates; choose fewer events with -e for exact ones");
+                  "%s; choose fewer events with -e for exact counts",
+                  s->target.kind == TARGET_COMMAND
+                      ? "their events take turns on the counters with the recorder's own, so "
+                        "counts are scaled estimates"
+                      : "the recorder's events on whole CPUs come first, so theirs are scaled or "
+                        "missing");
     if (is_news(regions, 2, ledger->regions.count && ledger->parts.left_out))
         notice_at(s, time_ns, "region-events", "regions",
                   "%zu events are not counted in them: the limit is %d events in %d groups",

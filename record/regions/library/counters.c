@@ -49,6 +49,7 @@ static bool map_page(struct counters *counters, int fd, bool in_user)
     void *page = mmap(NULL, (size_t)getpagesize(), PROT_READ, MAP_SHARED, fd, 0);
     if (page == MAP_FAILED)
         return false;
+    (void)((live_page *)page)->lock; /* Or the first region would count this page's fault. */
     struct own_batch *batch = &counters->batches[counters->batch_count - 1];
     counters->pages[counters->page_count++] = page;
     batch->count++;
