@@ -62,7 +62,7 @@ static int on_batch(void *context, const struct row *row, struct error *err)
 static bool is_amount(const struct binding *binding, const struct feeds *feeds)
 {
     for (size_t trial = 0; trial < 8; trial++) {
-        double once[INPUT_FIRST_OPERAND + 2 * LIMIT_OPERANDS], twice[ARRAY_SIZE(once)];
+        double once[INPUT_FIRST_OPERAND + 2 * LIMIT_OPERANDS], twice[ARRAY_SIZE(once)] = { 0 };
         for (size_t i = 0; i < INPUT_FIRST_OPERAND + 2 * binding->operands.count; i++) {
             const size_t seed[] = { trial, i };
             once[i] = 1 + (double)(hash_bytes(HASH_SEED, seed, sizeof seed) % 1009);

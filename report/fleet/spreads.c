@@ -70,7 +70,7 @@ static int gather(struct cohorts *c, enum text_kind kind, struct error *err)
         const char *value = catalog_text(&c->all->list.at[i].texts, kind, c->key);
         const size_t at = map_intern(&positions, value ? value : "", value ? strlen(value) + 1 : 0,
                                      c->list.count);
-        if (at == c->list.count)
+        if (at >= c->list.count)
             array_push(c->list, (struct cohort){ value });
         array_push(c->list.at[at].members, i);
     }
