@@ -89,7 +89,7 @@ static void tell(const struct cut_request *request, const struct cut_result *res
                 duration_words(request->every_ns).text, result->intervals_read,
                 result->intervals_written, result->bytes);
     if (result->attachments_left_out)
-        message("hotspots and other attachments are left out, since they may hold names");
+        message("records of a newer kind are left out, since they may hold names");
 }
 
 static int write_file(struct cut_request *request, uint64_t most, struct error *err)

@@ -1,6 +1,8 @@
 #include "report/cut/cut.h"
 
 #include "format/base/text.h"
+#include "format/hotspots/decode.h"
+#include "format/hotspots/encode.h"
 #include "report/cut/merge.h"
 #include "report/cut/mirror.h"
 #include "report/output/number.h"
@@ -31,6 +33,11 @@ struct cut {
 
     struct buffer attached; /* For the next interval: a type, a size and a body each. */
     bool attachments, new_segment;
+
+    /* Hotspots refer to what their segment stated earlier, so they are decoded and written anew. */
+    struct stacks stacks;
+    struct stack_encoder encoder;
+    bool forget; /* A new segment has made the stacks void. */
 };
 
 static void on_notice(void *context, const struct notice *notice, bool recorded)
@@ -50,7 +57,7 @@ static int on_segment(void *context, const struct reading *reading, struct error
 {
     (void)reading, (void)err;
     struct cut *c = context;
-    c->new_segment = true;
+    c->new_segment = c->forget = true;
     c->attached.size = 0;
     return 0;
 }
@@ -61,34 +68,23 @@ static int on_attachment(void *context, const struct reading *reading, struct er
     struct cut *c = context;
     const size_t size = (size_t)(reading->body.end - reading->body.at);
     /* Nothing here can tell which names an attachment holds. */
-    if (c->request->redaction) {
+    const bool opaque = reading->type != RECORD_HOTSPOTS;
+    if (opaque && c->request->redaction) {
         c->result->attachments_left_out++;
         return 0;
     }
-    c->attachments = true;
+    c->attachments |= opaque;
     buffer_put_varint(&c->attached, reading->type);
     buffer_put_varint(&c->attached, size);
     buffer_put(&c->attached, reading->body.at, size);
     return 0;
 }
 
-static void write_attachments(struct cut *c)
-{
-    if (!c->attached.size)
-        return;
-    for (struct cursor in = { c->attached.data, c->attached.data + c->attached.size };
-         in.at < in.end;) {
-        const enum record_type type = (enum record_type)cursor_varint(&in);
-        const struct cursor body = cursor_take(&in, cursor_varint(&in));
-        writer_attach(c->writer, type, body.at, (size_t)(body.end - body.at));
-    }
-    c->attached.size = 0;
-}
-
 static int write_sample(struct cut *c, const uint64_t *steps, const uint64_t *levels,
                         struct error *err)
 {
     mirror_advance(&c->mirror, steps, levels);
+    stacks_encode(&c->encoder, &c->stacks, c->writer);
     writer_sample(c->writer, c->end_ns);
     c->result->intervals_written++;
     return writer_pending(c->writer) >= FLUSH_BYTES ? writer_flush(c->writer, err) : 0;
@@ -100,6 +96,51 @@ static int write_merged(struct cut *c, struct error *err)
         return 0;
     const uint64_t *values = merge_finish(&c->merge, err);
     return values ? write_sample(c, values, values, err) : -1;
+}
+
+static bool next_attachment(struct cursor *in, enum record_type *type, struct cursor *body)
+{
+    if (in->at >= in->end)
+        return false;
+    *type = (enum record_type)cursor_varint(in);
+    *body = cursor_take(in, cursor_varint(in));
+    return true;
+}
+
+static struct cursor attached(const struct cut *c)
+{
+    const uint8_t *data = c->attached.data;
+    return (struct cursor){ data, c->attached.size ? data + c->attached.size : data };
+}
+
+/* Whether the hotspots that wait must be written before this interval's are read. */
+static bool stacks_end(const struct cut *c)
+{
+    const size_t most_hits =
+        c->stacks.hits.count + c->attached.size / 4; /* Each has four fields. */
+    bool ends = c->forget || most_hits > LIMIT_STACK_ROWS;
+    enum record_type type;
+    for (struct cursor in = attached(c), body; next_attachment(&in, &type, &body);)
+        ends |= type == RECORD_HOTSPOTS && stacks_start_anew(body);
+    return ends && c->stacks.period;
+}
+
+static int take_attachments(struct cut *c, bool in_window, struct error *err)
+{
+    if (c->forget)
+        stacks_forget(&c->stacks);
+    c->forget = false;
+    enum record_type type;
+    for (struct cursor in = attached(c), body; next_attachment(&in, &type, &body);) {
+        if (type == RECORD_HOTSPOTS && stacks_decode(&c->stacks, body, err) < 0)
+            return error_context(err, "cannot cut %s", c->request->input->name);
+        if (type != RECORD_HOTSPOTS && in_window)
+            writer_attach(c->writer, type, body.at, (size_t)(body.end - body.at));
+    }
+    if (!in_window)
+        stacks_next_interval(&c->stacks);
+    c->attached.size = 0;
+    return 0;
 }
 
 /* The cut is written in the timeline's time, which is not the file's own after a restart. */
@@ -133,13 +174,12 @@ static int on_interval(void *context, const struct interval *interval, struct er
 {
     struct cut *c = context;
     const struct reading *reading = interval->reading;
-    if (!interval->meter) {
-        c->attached.size = 0;
-        return 0;
-    }
+    if (!interval->meter)
+        return take_attachments(c, false, err);
     /* Only within one of the meter's spans does every metric see the same counters. */
     const bool baseline = needs_baseline(c, interval);
-    if ((baseline || !interval->meter->intervals || window_of(c, interval) != c->window) &&
+    if ((baseline || stacks_end(c) || !interval->meter->intervals ||
+         window_of(c, interval) != c->window) &&
         write_merged(c, err) < 0)
         return -1;
     mirror_catalog(&c->mirror, &c->recording->catalog, c->recording->begin_ns);
@@ -150,7 +190,8 @@ static int on_interval(void *context, const struct interval *interval, struct er
     }
     if (c->layout != interval->layout->version)
         mirror_groups(&c->mirror, reading);
-    write_attachments(c);
+    if (take_attachments(c, true, err) < 0)
+        return -1;
     c->layout = interval->layout->version;
     c->window = window_of(c, interval);
     c->end_ns = interval->time_ns;
@@ -206,6 +247,8 @@ struct replay *cut_write(const struct cut_request *request, int fd, struct cut_r
     *result = (struct cut_result){ 0 };
     struct cut c = { request, result, .writer = writer_open(fd, new_run()) };
     c.mirror = (struct mirror){ c.writer, request->redaction, request->every_ns };
+    c.encoder =
+        (struct stack_encoder){ request->redaction ? redact_stack_name : NULL, request->redaction };
     describe_changes(&c);
     const struct replay_request opening = {
         request->input,
@@ -225,6 +268,8 @@ struct replay *cut_write(const struct cut_request *request, int fd, struct cut_r
     mirror_free(&c.mirror);
     merge_free(&c.merge);
     buffer_free(&c.attached);
+    stacks_forget(&c.stacks);
+    stack_encoder_free(&c.encoder);
     writer_close(c.writer);
     return replay;
 }

@@ -9,7 +9,9 @@
 /* A kind of name is a scope, or one of these. */
 enum {
     LABEL_KEY = SCOPE_COUNT,
-    LABEL_VALUE
+    LABEL_VALUE,
+    MODULE,
+    FUNCTION,
 };
 
 static bool is_number(const char *text)
@@ -33,13 +35,13 @@ static const char *alias_of(struct redaction *r, size_t kind, const char *name)
     const size_t at = map_intern(&r->of_name, key, sizeof key, r->aliases.count);
     if (at < r->aliases.count)
         return r->aliases.at[at];
-    const char *word = kind == LABEL_KEY     ? "label"
-                       : kind == LABEL_VALUE ? "value"
-                                             : scope_name((enum scope)kind);
+    static const char *const words[] = { "label", "value", "module", "function" };
+    const char *word =
+        kind < SCOPE_COUNT ? scope_name((enum scope)kind) : words[kind - SCOPE_COUNT];
     array_push(r->aliases, arena_format(&r->arena, "%s-%zu", word, ++r->counts[kind]));
 
     /* A label such as rank=3 is no reason to garble "CPU 3". */
-    if (length > 3 || !is_number(name))
+    if (kind < MODULE && (length > 3 || !is_number(name)))
         watch_for(r, name, length, at);
     /* A cgroup also goes by any folder on its path. */
     for (const char *part = name; kind == SCOPE_CGROUP && *(part += strspn(part, "/"));) {
@@ -53,6 +55,18 @@ const char *redact_group(struct redaction *r, const struct group *group)
 {
     const enum scope scope = group_scope(group);
     return scope_is_task(scope) ? alias_of(r, scope, group->name) : group->name;
+}
+
+const char *redact_stack_name(void *redaction, enum statement kind, const char *name)
+{
+    if (kind == STATE_MODULE && name[0] == '[' &&
+        has_word("[kernel] [vdso] [anonymous] [unmapped]", name))
+        return name;
+    return alias_of(redaction,
+                    kind == STATE_THREAD   ? SCOPE_THREAD
+                    : kind == STATE_MODULE ? MODULE
+                                           : FUNCTION,
+                    name);
 }
 
 static bool inside_word(const char *text, const char *at)

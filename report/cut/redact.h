@@ -2,6 +2,7 @@
  * equal, and nothing can be worked back from a number. All zeros is an empty redaction. */
 #pragma once
 
+#include "format/hotspots/statements.h"
 #include "report/replay/replay.h"
 
 struct redaction {
@@ -9,7 +10,7 @@ struct redaction {
     struct map of_name; /* By kind and name. */
     struct map of_hash; /* By the hash of each name or part of one, for searching in sentences. */
     size_t longest;
-    size_t counts[SCOPE_COUNT + 2];
+    size_t counts[SCOPE_COUNT + 4];
     struct arena arena;
 };
 
@@ -20,6 +21,8 @@ int redaction_survey(struct redaction *, const struct input *, const struct argu
 void redaction_free(struct redaction *);
 
 const char *redact_group(struct redaction *, const struct group *);
+/* Takes a redaction, and suits a stack_encoder. */
+const char *redact_stack_name(void *, enum statement kind, const char *name);
 /* These two put any new text in the arena. */
 struct text redact_text(struct redaction *, const struct text *, struct arena *);
 struct notice redact_notice(const struct redaction *, const struct notice *, struct arena *);

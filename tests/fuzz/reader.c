@@ -2,6 +2,7 @@
  * recordings, so pmutape-report opens any that this finds; reader/mutate.c keeps their checksums
  * right. */
 #include "format/base/text.h"
+#include "report/hotspots/ranking.h"
 #include "report/replay/replay.h"
 
 #include <math.h>
@@ -38,19 +39,34 @@ static void fold(struct replay *replay, struct error *err)
     array_free(metrics);
 }
 
+static void rank(struct census *census, struct error *err)
+{
+    struct ranking ranking = { 0 };
+    if (gather_finish(&census->gather, err) == 0)
+        ranking_make(&ranking, census, &(struct ranking_request){ true, GRAIN_ROUTINE }, err);
+    array_each (row, ranking.rows)
+        if (row->self.samples > row->total.samples || row->total.samples > census->all.samples)
+            abort();
+    array_free(ranking.rows);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     FILE *file = tmpfile();
     if (!file || write(fileno(file), data, size) != (ssize_t)size)
         abort();
     static const char *const starts[] = { NULL, NULL, "3s", "-2s" };
+    struct census census = { 0 };
     const struct replay_request request = { &(struct input){ "-", "input", fileno(file) },
                                             &(struct arguments){ 0 },
-                                            .from = starts[size % ARRAY_SIZE(starts)] };
+                                            .from = starts[size % ARRAY_SIZE(starts)],
+                                            .observer = census_observer(&census) };
     struct error err;
     struct replay *replay = replay_open(&request, &err);
     if (replay)
         fold(replay, &err);
+    rank(&census, &err);
+    census_free(&census);
     replay_close(replay);
     fclose(file);
     return 0;

@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 from support.harness import BIN, run
+from support.stacks import Stacks
 from support.tape import Tape
 
 
@@ -41,9 +42,27 @@ def tasks(path, kind):
     tape.write(path)
 
 
+def hotspots(path):
+    stacks = Stacks()
+    late = stacks.frame("app", None)
+    for step in range(6):
+        stacks.hit("worker", ["main", "parse", "parse"][:1 + step % 3], 5 + step)
+        stacks.hit("other", ["main", late], 2)
+        stacks.lose(step % 4, 1)
+        stacks.sample()
+    stacks.name(late, "late")
+    stacks.identify("app", "abcd")
+    stacks.sample()
+    stacks.start()
+    stacks.hit("worker", ["main"], 1)
+    stacks.sample()
+    stacks.tape.write(path)
+
+
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
     machine(folder / "machine")
+    hotspots(folder / "hotspots")
     for name in ("scaled", "unscaled", "prescaled"):
         tasks(folder / name, name)
     run(BIN / "generate-recording", "--cpus=2", "--events=4", "--samples=70", "--flush=16", "-o",
