@@ -58,7 +58,7 @@ static void print_absence(const struct recording *recording, const struct metric
                           bool bound)
 {
     const struct reason reason = why_missing(recording, metric, ~0U);
-    print_paragraph(2, 4, "Missing: %s.", reason.cause);
+    print_paragraph(2, 4, "Missing: %s%s", reason.cause, ends_with(reason.cause, ".") ? "" : ".");
     if (reason.notice && *reason.remedy)
         print_paragraph(2, 4, "Remedy: %s.", reason.remedy);
     struct signal_list used = { 0 };

@@ -207,6 +207,7 @@ struct binding *binding_create(const struct binder *binder, const struct metric 
     uint32_t usable = 0;
     for (enum scope counted = 0; counted < SCOPE_COUNT; counted++)
         usable |= (uint32_t)scope_feeds(counted, scope) << counted;
+    usable &= ~binder->feeds->nested | 1U << scope;
     usable &= metric->scopes >> scope & 1 ? binder->feeds->scopes : 0;
 
     const uint32_t modes = binder->feeds->modes | 1U << MODE_ALL;

@@ -43,6 +43,7 @@ struct feeds {
     ARRAY(struct metric *) event_metrics; /* One for each event name: its plain count. */
 
     uint32_t scopes, modes; /* A bit for each that some event has. */
+    uint32_t nested; /* A bit for each scope that has only nested groups. The replay sets it. */
 
     struct map first_of_signal, first_of_event;
     ARRAY(struct encoding) encodings;

@@ -145,6 +145,14 @@ static int bind_events(struct replay *r, struct error *err)
     return 0;
 }
 
+static uint32_t nested_scopes(const struct reading *reading)
+{
+    uint32_t nested = 0, adding = 0;
+    for (size_t i = 0; i < reading->group_count; i++)
+        *(reading->groups[i]->nested ? &nested : &adding) |= 1U << group_scope(reading->groups[i]);
+    return nested & ~adding;
+}
+
 static int describe(struct replay *r, const struct replay_request *request, struct error *err)
 {
     struct recording *recording = &r->recording;
@@ -163,6 +171,7 @@ static int describe(struct replay *r, const struct replay_request *request, stru
         return -1;
     recording->feeds =
         (struct feeds){ .profile = recording->profile, .catalog = &recording->catalog };
+    recording->feeds.nested = r->has_sample ? nested_scopes(r->moment->reading) : 0;
     return bind_events(r, err);
 }
 
@@ -218,8 +227,10 @@ static int follow_changes(struct replay *r, struct error *err)
     r->reading_layout = reading->layout;
     const char *cpu_id = catalog_fact(&recording->catalog, "cpu_id");
     if (cpu_id && r->cpu_id && strcmp(cpu_id, r->cpu_id) != 0)
-        return error_set(err, "%s moves to another model of CPU at %.3f s; report on each part with "
-                              "--from and --to", recording->name, (double)r->moment->time_ns / 1e9);
+        return error_set(err,
+                         "%s moves to another model of CPU at %.3f s; report on each part with "
+                         "--from and --to",
+                         recording->name, (double)r->moment->time_ns / 1e9);
     const bool new_events = recording->feeds.of_event.count < recording->catalog.events.count;
     if (!layout_differs(&r->pipeline.layout, reading) && !new_events)
         return 0;

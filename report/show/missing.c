@@ -2,6 +2,8 @@
 
 #include "format/base/text.h"
 
+#include <string.h>
+
 static const char *const wordings[][2] = {
     [ABSENT_NOT_DEFINED] = { "no event is known for it on this CPU", "" },
     [ABSENT_NOT_RECORDED] = { "the recording lacks its events, or a fact that it needs",
@@ -44,17 +46,6 @@ static bool is_defined(const struct profile *profile, const char *name, signed c
     return defined;
 }
 
-/* Its events are in the recording, so only what became of them can be the cause. */
-static const struct notice *notice_for_bound(const struct recording *recording,
-                                             const struct binding *binding)
-{
-    const struct notice *notice = NULL;
-    array_each (operand, binding->operands)
-        if (!notice)
-            notice = notice_about(recording, recording->feeds.list.at[operand->feed].name);
-    return notice;
-}
-
 static const struct notice *notice_for_unbound(const struct recording *recording,
                                                const struct metric *metric)
 {
@@ -74,6 +65,21 @@ static struct reason by_notice(const struct notice *notice, enum absence otherwi
                   : plain(otherwise);
 }
 
+/* Its events are in the recording, so the cause is what became of them, or else the formula. One
+ * that gives NULL on purpose says why in its `about`. */
+static struct reason reason_for_bound(const struct recording *recording,
+                                      const struct binding *binding)
+{
+    const struct notice *notice = NULL;
+    array_each (operand, binding->operands)
+        if (!notice)
+            notice = notice_about(recording, recording->feeds.list.at[operand->feed].name);
+    array_each (used, binding->formulas)
+        if (!notice && *used->signal->about && strstr(used->text, "NULL"))
+            return (struct reason){ ABSENT_NO_VALUE, NULL, used->signal->about, "" };
+    return by_notice(notice, ABSENT_NO_VALUE);
+}
+
 struct reason why_missing(const struct recording *recording, const struct metric *metric,
                           uint32_t scopes)
 {
@@ -81,11 +87,12 @@ struct reason why_missing(const struct recording *recording, const struct metric
     for (enum scope scope = 0; scope < SCOPE_COUNT; scope++) {
         struct binding *binding = binding_create(&recording->binder, metric, scope);
         const bool here = binding && scopes >> scope & 1;
-        const struct notice *notice = here ? notice_for_bound(recording, binding) : NULL;
+        const struct reason reason =
+            here ? reason_for_bound(recording, binding) : plain(ABSENT_ELSEWHERE);
         elsewhere |= binding != NULL;
         binding_destroy(binding);
         if (here)
-            return by_notice(notice, ABSENT_NO_VALUE);
+            return reason;
     }
     if (elsewhere)
         return plain(ABSENT_ELSEWHERE);

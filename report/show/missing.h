@@ -14,7 +14,7 @@ enum absence {
 struct reason {
     enum absence kind;
     const struct notice *notice; /* ABSENT_BY_NOTICE only. */
-    const char *cause, *remedy;  /* Without a full stop. The remedy may be "". */
+    const char *cause, *remedy;  /* The remedy may be "". */
 };
 
 /* Call it after the run, for a metric that got no value at any of these scopes. */

@@ -229,6 +229,13 @@ class Scopes(Case):
         each = sql(self.path, "select thread, time_ns / 1e9 as s from thread_metrics")
         self.assertEqual([(row["thread"], row["s"]) for row in each], [(11, 1), (12, 2), (13, 3)])
 
+    def test_threads_that_the_cpus_also_count_leave_the_system_to_the_cpus(self):
+        tape = Tape()
+        tape.group(["page-faults"], cpu=0).count(100)
+        tape.group(["page-faults"], "thread", id=1, nested=True).count(30)
+        tape.sample()
+        self.assertEqual(self.total(tape)["page_faults"], 100)
+
     def test_an_event_declared_late_still_gets_its_column(self):
         tape = Tape()
         tape.group(["instructions"], cpu=0).count(5000)
