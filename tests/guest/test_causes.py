@@ -143,6 +143,11 @@ class BareMetal(Causes):
         self.assertBlames(result / "run.pmut", "root-only")
         self.assertSystem(result / "run.pmut", ("ipc",), ("package_watts", "dram_watts"))
 
+    @in_guest(paranoid(0, f"as-user {RECORD}"), like=SERVER.without("power").having(
+        *map(SERVER.device, ("powercap.0", "powercap.1"))))
+    def test_root_only_powercap_is_named_where_the_power_pmu_is_absent(self, result):
+        self.assertIn({"code": "root-only"}, sql(result / "run.pmut", "select code from notices"))
+
     # Root would raise the hard limit too.
     @in_guest(paranoid(0, f"ulimit -n 64; as-user {RECORD}"))
     def test_descriptor_limit(self, result):

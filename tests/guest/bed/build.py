@@ -67,14 +67,14 @@ def program(arch, name):
 
 
 @functools.cache
-def module():
+def module(source="module", name="fake_server"):
     headers = (prepared("amd64") / "headers").resolve()
-    with workshop(headers.name) as folder:
+    with workshop(f"{headers.name}-{name}") as folder:
         # Kbuild writes beside the sources, so it gets copies that keep their times.
-        shutil.copytree(GUEST / "module", folder, dirs_exist_ok=True)
+        shutil.copytree(GUEST / source, folder, dirs_exist_ok=True)
         make("make", "-j2", "-C", headers, f"M={folder}", "CONFIG_DEBUG_INFO_BTF_MODULES=",
              "modules")
-    return folder / "fake_server.ko"
+    return folder / f"{name}.ko"
 
 
 def with_libraries(name):
