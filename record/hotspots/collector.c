@@ -49,7 +49,7 @@ static uint32_t module_of(struct collector *c, struct binary *binary)
 }
 
 static uint32_t frame_of(struct collector *c, const struct mapping *mapping, uint64_t address,
-                         uint32_t tid)
+                         uint32_t pid)
 {
     const enum binary_kind kind = mapping->binary->kind;
     const bool nameless = kind == BINARY_ANONYMOUS || kind == BINARY_UNMAPPED;
@@ -65,7 +65,7 @@ static uint32_t frame_of(struct collector *c, const struct mapping *mapping, uin
         frame.naming = kind == BINARY_ANONYMOUS ? LACK_NO_FILE : LACK_UNMAPPED;
     else if (!namer_is_swamped(c->tasks.namer))
         namer_ask(c->tasks.namer,
-                  &(struct question){ *mapping, tid, place, c->stacks.edition, row });
+                  &(struct question){ *mapping, pid, place, c->stacks.edition, row });
     return stacks_add_frame(&c->stacks, frame);
 }
 
@@ -79,7 +79,7 @@ static bool step(struct collector *c, struct walk *walk, uint64_t context, uint6
     const bool kernel = context == (uint64_t)PERF_CONTEXT_KERNEL;
     const struct mapping whole = { .binary = tasks_special(&c->tasks, kernel ? BINARY_KERNEL
                                                                              : BINARY_UNMAPPED) };
-    walk->frames[walk->depth++] = frame_of(c, mapping ? mapping : &whole, address, sample->tid);
+    walk->frames[walk->depth++] = frame_of(c, mapping ? mapping : &whole, address, sample->pid);
     return mapping || kernel;
 }
 

@@ -48,24 +48,12 @@ void read_build_id(int fd, char text[BUILD_ID_TEXT])
             find_build_id(fd, &segment, text);
 }
 
-#ifdef HAVE_DEMANGLER
-char *__cxa_demangle(const char *name, char *buffer, size_t *size, int *status);
-#endif
-
-char *demangle(const char *name)
-{
-    char *plain = NULL;
-#ifdef HAVE_DEMANGLER
-    if (name[0] == '_' && name[1] == 'Z')
-        plain = __cxa_demangle(name, NULL, NULL, NULL);
-#endif
-    return plain ? plain : xstrdup(name);
-}
-
 #ifdef HAVE_LIBELF
 #include <gelf.h>
 
 const bool reads_elf_symbols = true;
+
+#define LARGEST_SECTION (UINT64_C(512) << 20) /* libelf reads one whole. */
 
 /* A debug file keeps the addresses of the real one, but not its offsets. */
 struct code {
@@ -102,10 +90,13 @@ static void add_symbol(struct symbols *s, const struct code *code, const GElf_Sy
 static void add_table(struct symbols *s, Elf *elf, const struct code *code, GElf_Word type)
 {
     Elf_Scn *section = NULL;
-    GElf_Shdr header = { 0 };
+    GElf_Shdr header = { 0 }, names;
     while ((section = elf_nextscn(elf, section)))
         if (gelf_getshdr(section, &header) && header.sh_type == type)
             break;
+    if (!section || !gelf_getshdr(elf_getscn(elf, header.sh_link), &names) ||
+        MAX(header.sh_size, names.sh_size) > LARGEST_SECTION || (names.sh_flags & SHF_COMPRESSED))
+        return;
     Elf_Data *data = elf_getdata(section, NULL);
     GElf_Sym symbol;
     for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {

@@ -116,16 +116,14 @@ static void answer(struct namer *n, const struct question *q)
 {
     const struct symbols *symbols = symbols_for(n, q);
     const char *name = symbols_find(symbols, q->place);
-    char *plain = name ? demangle(name) : NULL;
+    char plain[LIMIT_STACK_NAME + 1];
+    demangle(name ? name : "", plain);
     pthread_mutex_lock(&n->lock);
     struct arena *text = &n->answers.text;
-    array_push(
-        n->answers.list,
-        (struct answer){ q->edition, q->frame,
-                         plain ? arena_span(text, plain, strnlen(plain, LIMIT_STACK_NAME)) : NULL,
-                         symbols->lack, arena_text(text, q->mapping.binary->build_id) });
+    array_push(n->answers.list,
+               (struct answer){ q->edition, q->frame, name ? arena_text(text, plain) : NULL,
+                                symbols->lack, arena_text(text, q->mapping.binary->build_id) });
     pthread_mutex_unlock(&n->lock);
-    free(plain);
 }
 
 static void name_job(struct namer *n, const struct job *job)

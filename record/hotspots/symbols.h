@@ -35,7 +35,7 @@ void symbols_load_kernel(struct symbols *);
 void symbols_load_elf(struct symbols *, int fd, int debug);
 /* As hexadecimal; "" if the file has none. Needs no libelf. */
 void read_build_id(int fd, char text[BUILD_ID_TEXT]);
-/* The caller frees the result. */
-char *demangle(const char *name);
+/* Copies the name, demangled if it is C++'s, and cut off if it is too long. */
+void demangle(const char *name, char plain[LIMIT_STACK_NAME + 1]);
 /* Whether this build can read the symbols of ELF files. */
 extern const bool reads_elf_symbols;

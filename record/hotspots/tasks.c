@@ -176,14 +176,23 @@ static void add_maps_line(struct tasks *t, struct task *task, char *line)
         add_region(t, task, &r);
 }
 
-const struct task *tasks_process(struct tasks *t, uint32_t pid, uint32_t tid)
+static bool read_maps(struct tasks *t, struct task *task, uint32_t tid)
 {
-    struct task *task = task_of(t, pid);
-    FILE *maps = task->mapped ? NULL : open_proc(tid, "maps");
-    for (char line[PATH_MAX + 256]; maps && fgets(line, sizeof line, maps);)
+    FILE *maps = open_proc(tid, "maps");
+    bool any = false;
+    for (char line[PATH_MAX + 256]; maps && fgets(line, sizeof line, maps); any = true)
         add_maps_line(t, task, line);
     if (maps)
         fclose(maps);
+    return any;
+}
+
+const struct task *tasks_process(struct tasks *t, uint32_t pid, uint32_t tid)
+{
+    struct task *task = task_of(t, pid);
+    /* The first thread may have exited, and then shows none. */
+    if (!task->mapped && !read_maps(t, task, pid) && tid != pid)
+        read_maps(t, task, tid);
     task->mapped = true;
     return task;
 }

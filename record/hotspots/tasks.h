@@ -42,7 +42,7 @@ void tasks_map(struct tasks *, uint32_t pid, const struct region *);
 void tasks_doubt(struct tasks *);
 
 const char *tasks_name(struct tasks *, uint32_t tid);
-/* `tid` is any live thread of it. */
+/* `tid` is any thread of it. */
 const struct task *tasks_process(struct tasks *, uint32_t pid, uint32_t tid);
 const struct mapping *task_mapping(const struct task *, uint64_t address); /* Or NULL. */
 struct binary *tasks_special(struct tasks *, enum binary_kind);

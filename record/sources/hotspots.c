@@ -3,6 +3,7 @@
 #include "record/hotspots/collector.h"
 #include "record/plan/diagnose.h"
 #include "record/run/clocks.h"
+#include "record/run/signals.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -14,6 +15,7 @@
     (20 * NS_PER_MS) /* After a sample, and at most an eighth of the interval.                     \
                       */
 #define LAST_NAMES_WAIT_NS (10 * NS_PER_S)
+#define SIGNALLED_WAIT_NS NS_PER_S /* Less than the time that is left for the last write. */
 #define ASSUMED_HZ                                                                                 \
     UINT64_C(2500000000) /* Only sets the rate: each sample is a count of cycles.                  \
                           */
@@ -191,8 +193,9 @@ static void attach(void *self, struct session *s, int64_t time_ns)
     if (!c->tasks.namer)
         return;
     drain_until(h, clock_ns(CLOCK_MONOTONIC) - (session_now(s) - time_ns));
-    const int64_t wait_ns =
-        s->stop ? LAST_NAMES_WAIT_NS : MIN(s->settings.interval_ns / 8, NAMES_WAIT_NS);
+    const int64_t wait_ns = !s->stop      ? MIN(s->settings.interval_ns / 8, NAMES_WAIT_NS)
+                            : caught.stop ? SIGNALLED_WAIT_NS
+                                          : LAST_NAMES_WAIT_NS;
     const bool named = namer_collect(c->tasks.namer, wait_ns, collector_take_answer, c);
     notice_losses(h, s);
     stacks_encode(&h->encoder, &c->stacks, s->writer);

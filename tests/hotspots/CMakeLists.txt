@@ -6,3 +6,8 @@ set_target_properties(split split-library PROPERTIES
                       COMPILE_OPTIONS "-O0;-fno-omit-frame-pointer" LINK_OPTIONS LINKER:--build-id
                       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
                       BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)
+
+add_library(slow-symbols MODULE slow-symbols.c)
+target_link_libraries(slow-symbols ${CMAKE_DL_LIBS})
+set_target_properties(slow-symbols PROPERTIES COMPILE_OPTIONS "" LINK_OPTIONS ""
+                      LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
