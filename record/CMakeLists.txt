@@ -18,5 +18,4 @@ target_link_libraries(pmutape-record record)
 target_link_options(pmutape-record PRIVATE LINKER:--gc-sections $<$<BOOL:${PMUTAPE_STATIC}>:-static>)
 
 install(TARGETS pmutape-record)
-configure_file(pmutape.service.in pmutape.service @ONLY)
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/pmutape.service DESTINATION lib/systemd/system)
+install(FILES pmutape.service DESTINATION lib/systemd/system)

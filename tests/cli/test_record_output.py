@@ -11,7 +11,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from support.harness import BUILD, RECORD, needs_root, needs_tool, record, run, scalar, sql
+from support.harness import RECORD, ROOT, needs_root, needs_tool, record, run, scalar, sql
 from support.recorder import NOBODY, TestCase, codes, has_data, needs_mounts, wait_for
 
 NOW = ["--duration", 0]
@@ -273,7 +273,7 @@ class Folder(TestCase):
 class Service(TestCase):
     def test_the_unit_is_valid_and_hardened(self):
         unit = self.tmp / "pmutape.service"
-        lines = (BUILD / "record/pmutape.service").read_text().splitlines()
+        lines = (ROOT / "record/pmutape.service").read_text().splitlines()
         unit.write_text("\n".join(f"ExecStart={RECORD}" if line.startswith("ExecStart=") else line
                                   for line in lines))
         self.assertNotIn("pmutape", run("systemd-analyze", "verify", "--man=no", unit).stderr)
