@@ -162,6 +162,7 @@ void session_close(struct session *s)
     host_close(s->host);
     cpuset_free(&s->target.chosen);
     cpuset_free(&s->target.cpus);
+    array_free(s->target.ids);
     arguments_free(&s->arguments);
     arena_free(&s->arena);
     *s = (struct session){ 0 };

@@ -13,11 +13,16 @@ enum target_kind {
     TARGET_MACHINE,
     TARGET_CPUS,
     TARGET_COMMAND,
-    /* For these the perf source opens only the machine's batches. The source that sets one of
-     * them opens those of SCOPE_PROCESS, and declares their events with the scope that it needs. */
+    /* For these, and for a command by thread, the perf source opens only the machine's batches. */
     TARGET_PROCESS,
     TARGET_THREAD,
     TARGET_CGROUP,
+};
+
+struct cgroup {
+    const char *path; /* Within the hierarchy; "" for its root. */
+    int fd;           /* Its open folder. */
+    bool nested;      /* It is below another of the target's, whose counters include it. */
 };
 
 struct target {
@@ -25,8 +30,12 @@ struct target {
     struct cpuset chosen; /* From -C; empty for all. */
     struct cpuset cpus;   /* Those of them that are online now. */
     char **command;       /* NULL if there is none. With -a or -C it only sets the duration. */
-    pid_t pid;            /* The command's, from `open` on; or the process or thread. */
-    int cgroup_fd;        /* Of TARGET_CGROUP: its open folder. */
+    pid_t pid;            /* The command's, from `open` on; or the first of `ids`. */
+    ARRAY(pid_t) ids;     /* From -p or -t; with --per-thread, also the command's. */
+    ARRAY(struct cgroup) cgroups;
+    int cgroup_fd;    /* The first of those. */
+    enum scope scope; /* Of the events that follow a task. */
+    size_t copies;    /* How many times each of those must be opened. */
 };
 
 static inline bool target_is_task(const struct target *target)

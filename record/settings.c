@@ -75,8 +75,14 @@ static bool given(const struct session *s, const char *name)
 static int check_combinations(const struct session *s, struct error *err)
 {
     static const char *const exclusive[][2] = {
-        { "output", "dir" },       { "force", "dir" },       { "check", "selftest" },
-        { "selftest", "sysroot" }, { "selftest", "output" }, { "selftest", "dir" },
+        { "output", "dir" },       { "force", "dir" },         { "check", "selftest" },
+        { "selftest", "sysroot" }, { "selftest", "output" },   { "selftest", "dir" },
+        { "pid", "tid" },          { "pid", "cgroup" },        { "pid", "all-cpus" },
+        { "pid", "cpu" },          { "tid", "cgroup" },        { "tid", "all-cpus" },
+        { "tid", "cpu" },          { "cgroup", "per-thread" }, { "pid", "sysroot" },
+        { "tid", "sysroot" },      { "cgroup", "sysroot" },    { "per-thread", "sysroot" },
+        { "pid", "selftest" },     { "tid", "selftest" },      { "cgroup", "selftest" },
+        { "list", "check" },       { "list", "selftest" },
     };
     for (size_t i = 0; i < ARRAY_SIZE(exclusive); i++)
         if (given(s, exclusive[i][0]) && given(s, exclusive[i][1]))
@@ -84,7 +90,10 @@ static int check_combinations(const struct session *s, struct error *err)
                                exclusive[i][1]);
     if ((given(s, "keep-size") || given(s, "keep-time")) && !given(s, "dir"))
         return error_usage(err, "--keep-size and --keep-time need --dir");
-    if (s->arguments.operands.count)
+    size_t patterns = given(s, "list");
+    if (s->arguments.operands.count > patterns && patterns)
+        return error_usage(err, "--list takes one pattern; quote it if it has a * or a space");
+    if (s->arguments.operands.count > patterns)
         return error_usage(err, "unexpected '%s'; put a command after --, and a file after -o",
                            s->arguments.operands.at[0]);
     if (s->arguments.rest && !s->arguments.rest[0])
@@ -177,6 +186,8 @@ int settings_choose_target(struct session *s, struct error *err)
     struct target *target = &s->target;
     const char *list = arguments_get(&s->arguments, "cpu");
     target->command = s->arguments.rest;
+    target->scope = SCOPE_PROCESS;
+    target->copies = 1;
     if (list) {
         target->kind = TARGET_CPUS;
         return choose_cpus(s, list, err);

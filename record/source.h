@@ -49,7 +49,7 @@ struct source {
     /* Must change nothing on the host if session->dry is set. */
     int (*open)(void *self, struct session *, struct error *);
     /* Stores present totals in its groups. It may be called again for the same sample, and
-     * allocates nothing. */
+     * allocates nothing unless its units have changed. */
     void (*read)(void *self, struct session *, int64_t time_ns);
     void (*attach)(void *self, struct session *, int64_t time_ns);
     void (*refresh)(void *self, struct session *);

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 #define STALL_NS (900 * NS_PER_MS)
@@ -40,6 +41,24 @@ struct perf_event_attr counter_attr(const struct counter *counter)
     return attr;
 }
 
+static void stamp_records(struct perf_event_attr *attr)
+{
+    attr->sample_id_all = attr->use_clockid = 1;
+    attr->sample_type = PERF_SAMPLE_TIME;
+    attr->clockid = CLOCK_MONOTONIC;
+}
+
+struct perf_event_attr quiet_attr(void)
+{
+    struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+                                    .size = sizeof attr,
+                                    .config = PERF_COUNT_SW_DUMMY,
+                                    .exclude_kernel = 1,
+                                    .exclude_hv = 1 };
+    stamp_records(&attr);
+    return attr;
+}
+
 int perf_event_open(struct perf_event_attr *attr, struct site site, int leader)
 {
     return (int)syscall(SYS_perf_event_open, attr, site.pid, site.cpu, leader,
@@ -53,6 +72,9 @@ int batch_open(const struct batch *batch, struct site site, int *fds)
     for (size_t i = 0; i < count; i++) {
         struct perf_event_attr attr = counter_attr(batch->counters.at[i]);
         attr.inherit = site.inherit;
+        attr.inherit_stat = site.report_exits;
+        if (site.report_exits)
+            stamp_records(&attr);
         /* Only the leader: the kernel's test of whether a group fits skips disabled members. */
         attr.disabled = i == 0;
         attr.enable_on_exec = i == 0 && site.on_exec;
@@ -78,7 +100,7 @@ void batch_close(const struct batch *batch, int *fds)
 
 bool batch_read(const struct batch *batch, int leader, uint64_t *values)
 {
-    uint64_t reading[1 + VALUE_FIRST + LIMIT_GROUP_EVENTS];
+    uint64_t reading[1 + VALUE_FIRST + LIMIT_GROUP_EVENTS + 1]; /* A family has one more. */
     size_t size = (1 + VALUE_FIRST + batch->counters.count) * sizeof *reading;
     ssize_t got = read(leader, reading, size);
     /* An inherited group is incomplete for a moment while a child starts or exits. */

@@ -24,7 +24,8 @@ struct site {
     int32_t cpu;
     unsigned long flags;
     bool inherit;
-    bool on_exec; /* Start at the task's next exec, not at once. */
+    bool on_exec;      /* Start at the task's next exec, not at once. */
+    bool report_exits; /* Each child's totals go to a member's ring, if that has one. */
 };
 
 /* Fills session->batches from the perf source's counters, with a trial run of each batch. */
@@ -32,6 +33,8 @@ void batches_plan(struct session *);
 void batches_free(struct session *);
 
 struct perf_event_attr counter_attr(const struct counter *);
+/* An event that counts nothing, for the records of its ring. They end with CLOCK_MONOTONIC. */
+struct perf_event_attr quiet_attr(void);
 int perf_event_open(struct perf_event_attr *, struct site, int leader); /* With O_CLOEXEC. */
 /* Opens and starts a batch, with a descriptor for each counter. Returns 0, or an errno with
  * nothing left open. */

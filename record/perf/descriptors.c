@@ -10,7 +10,7 @@ enum {
 static size_t need_of(const struct session *s, const struct batch *batch)
 {
     if (scope_is_task(batch_scope(batch)))
-        return s->target.kind == TARGET_COMMAND ? batch->counters.count : 0;
+        return s->target.copies * batch->counters.count;
     struct cpuset owners = { 0 };
     batch_owners(s, batch, &owners);
     size_t need = owners.cpus.count * batch->counters.count;
@@ -24,6 +24,13 @@ struct rlimit descriptors_raise_limit(void)
     getrlimit(RLIMIT_NOFILE, &before);
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){ before.rlim_max, before.rlim_max });
     return before;
+}
+
+bool descriptors_run_short(int newest)
+{
+    /* The kernel hands out the lowest free number. */
+    struct rlimit limit;
+    return getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)newest + SPARE / 2 >= limit.rlim_cur;
 }
 
 /* With CAP_SYS_RESOURCE the hard limit can rise too. */

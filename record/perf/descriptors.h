@@ -5,5 +5,7 @@
 
 /* Raises our soft limit to the hard one, and returns the limits as they were. */
 struct rlimit descriptors_raise_limit(void);
+/* Whether the descriptor just opened took one of those that the output may need. */
+bool descriptors_run_short(int newest);
 /* Drops whole batches until the rest fit, with a notice that gives the figure needed. */
 void descriptors_claim(struct session *);

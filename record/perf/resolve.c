@@ -143,7 +143,7 @@ static void explain_absent_name(struct session *s, const struct spec *spec, cons
              nearest_hint(&nearest));
 }
 
-static void explain_bad_event(const char *text, struct cause *cause)
+void explain_bad_event(const char *text, struct cause *cause)
 {
     cause_set(cause, "bad-event", "%s", text);
     snprintf(cause->mistake, sizeof cause->mistake, "%.380s", text);

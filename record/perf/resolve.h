@@ -13,5 +13,6 @@ bool perf_resolve(struct session *, const struct spec *, struct candidates *, st
 struct counter perf_candidate(struct session *, struct host_pmu *, const struct spec *);
 /* Gives candidates their scope and mode, tries them, and hands them to the perf source. */
 enum offer perf_take(struct session *, const struct request *, struct candidates *, struct cause *);
+void explain_bad_event(const char *text, struct cause *);
 
 extern const struct source perf_source;

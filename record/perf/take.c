@@ -24,7 +24,8 @@ static bool happens_in_kernel(const struct counter *counter)
         CGROUP_SWITCHES = 11
     };
     return is_software(counter, PERF_COUNT_SW_CONTEXT_SWITCHES, PERF_COUNT_SW_CPU_MIGRATIONS) ||
-           is_software(counter, CGROUP_SWITCHES, CGROUP_SWITCHES);
+           is_software(counter, CGROUP_SWITCHES, CGROUP_SWITCHES) ||
+           counter->type == PERF_TYPE_TRACEPOINT;
 }
 
 /* Other PMUs refuse every exclude bit. */
@@ -60,8 +61,9 @@ static void set_scope(const struct session *s, struct counter *counter)
     } else if (counts_any_thread(counter)) {
         event->scope = SCOPE_CORE;
     } else if (target_is_task(&s->target)) {
-        event->scope = SCOPE_PROCESS;
-        if (counter->pmu->core && s->host->pmus.core_count > 1)
+        event->scope = s->target.scope;
+        /* A cgroup has counters on each CPU, and those are enabled only while it is there. */
+        if (counter->pmu->core && s->host->pmus.core_count > 1 && event->scope != SCOPE_CGROUP)
             event->kind = KIND_UNSCALED;
     } else {
         event->scope = SCOPE_CPU;

@@ -5,6 +5,15 @@
 
 #include <string.h>
 
+/* A source that knows the event explains its lack better than one that does not. Of two that do
+ * not, the later has looked further. */
+static bool explains_better(const struct cause *later, const struct cause *earlier)
+{
+    if (!earlier->code || !*earlier->mistake)
+        return !earlier->code;
+    return !*later->mistake || !strcmp(earlier->code, later->code);
+}
+
 enum offer plan_offer(struct session *s, const struct request *request, struct cause *cause)
 {
     *cause = (struct cause){ 0 };
@@ -16,8 +25,7 @@ enum offer plan_offer(struct session *s, const struct request *request, struct c
         enum offer answer = source->offer(active->self, s, request, &reason);
         if (answer == OFFER_TAKEN)
             return answer;
-        /* A source that knows the event explains its lack better than one that does not. */
-        if (answer == OFFER_REFUSED && (!cause->code || (*cause->mistake && !*reason.mistake)))
+        if (answer == OFFER_REFUSED && explains_better(&reason, cause))
             *cause = reason;
     }
     return OFFER_REFUSED;

@@ -44,7 +44,7 @@ static int64_t wait_until(struct session *s, int64_t now, int64_t deadline)
 {
     do {
         int64_t timer = run_timers(s, now);
-        poll_for(s, MAX(MIN(timer, deadline) - now, 0));
+        poll_for(s, s->stop ? 0 : MAX(MIN(timer, deadline) - now, 0));
         now = session_now(s);
     } while (now < deadline && !s->stop);
     return now;
@@ -80,12 +80,13 @@ int sample_until_stopped(struct session *s, struct sampler *sampler, struct outp
     while (s->settings.duration_ns > 0) {
         int64_t deadline = next_deadline(s);
         s->stop |= wait_until(s, now, deadline) >= s->settings.duration_ns;
-        if (s->stop)
+        bool last = s->stop; /* A read may set it too, and then one more sample follows. */
+        if (last)
             session_finish(s);
         if (sampler_sample(sampler, s))
             notice_delay(s, s->sampled_ns - deadline, writing_ns);
         caught.continued = 0;
-        if (s->stop)
+        if (last)
             break;
         sampler_follow_cpus(sampler, s);
         if (output_keep_up(output, s, next_deadline(s), err) < 0)

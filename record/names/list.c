@@ -1,0 +1,124 @@
+/* --list: the events that -e accepts, on this machine or on another model of CPU. */
+#include "record/names/names.h"
+#include "record/names/pfm.h"
+
+#include <fnmatch.h>
+#include <string.h>
+#include <strings.h>
+
+enum {
+    NAME_WIDTH = 44
+};
+
+struct listing {
+    char *pattern;       /* Folded, for fnmatch. */
+    const char *heading; /* Printed before the next row. */
+    struct map seen;
+    struct buffer line;
+    struct nearest nearest;
+};
+
+static bool matches(const struct listing *listing, const char *text)
+{
+    char *folded = fold_name(xstrdup(text));
+    bool found = fnmatch(listing->pattern, folded, 0) == 0;
+    free(folded);
+    return found;
+}
+
+static void print_name(void *context, const char *name, const char *about)
+{
+    struct listing *listing = context;
+    size_t count = listing->seen.count;
+    if (!matches(listing, name) && !matches(listing, about)) {
+        if (!count)
+            nearest_offer(&listing->nearest, name);
+        return;
+    }
+    if (map_intern(&listing->seen, name, strlen(name), count) < count)
+        return;
+    if (listing->heading)
+        printf("%s%s\n", count ? "\n" : "", listing->heading);
+    listing->heading = NULL;
+    char *row = xformat("%-*s %s", NAME_WIDTH, name, about);
+    listing->line.size = 0;
+    buffer_put_printable(&listing->line, trim(row));
+    printf("  %s\n", buffer_string(&listing->line));
+    free(row);
+}
+
+static struct name_visitor section(struct listing *listing, const char *heading)
+{
+    listing->heading = heading;
+    return (struct name_visitor){ print_name, listing };
+}
+
+static void list_host(struct listing *listing, struct session *s)
+{
+    each_generic_name(section(listing, "Generic events"), s->host->pmus.core_count > 0);
+    each_sysfs_name(s, section(listing, "Events that the kernel's PMUs name"), false);
+    if (!s->host->fs.captured && library_load(false))
+        each_library_name(NULL, section(listing, "Vendor events, from libpfm4"));
+    each_profile_name(s->profile, section(listing, "Vendor events, from the profile"));
+    each_tracepoint(s, section(listing, "Tracepoints"));
+}
+
+static void offer_model(void *nearest, const char *name, const char *about)
+{
+    (void)about;
+    nearest_offer(nearest, name);
+}
+
+static int list_model(struct listing *listing, const char *model, struct error *err)
+{
+    struct nearest nearest = { .wanted = model };
+    library_load(true);
+    each_library_model((struct name_visitor){ offer_model, &nearest });
+    bool in_library = *model && !strcasecmp(nearest.best, model);
+    struct profile *profile = profile_open_known(model, err);
+    if (in_library)
+        each_library_name(model, section(listing, "Vendor events, from libpfm4"));
+    if (profile)
+        each_profile_name(profile, section(listing, "Vendor events, from the profile"));
+    bool known = in_library || profile;
+    profile_close(profile);
+    size_t position = 0;
+    for (char *name; !known && (name = profile_next_name(&position)); free(name))
+        nearest_offer(&nearest, name);
+    return known ? 0
+                 : error_usage(err, "--model: '%s' is not one of --list --model all%s", model,
+                               nearest_hint(&nearest));
+}
+
+static void list_models(struct listing *listing, struct error *err)
+{
+    section(listing, "Profiles, which name the events behind their metrics");
+    size_t position = 0;
+    for (char *name; (name = profile_next_name(&position)); free(name)) {
+        struct profile *profile = profile_open(name, err);
+        print_name(listing, name, profile ? profile->about : "");
+        profile_close(profile);
+    }
+    library_load(true);
+    each_library_model(section(listing, "Models of libpfm4, which names every event"));
+}
+
+int list_events(struct session *s, struct error *err)
+{
+    const char *typed = s->arguments.operands.count ? s->arguments.operands.at[0] : "";
+    const char *model = arguments_get(&s->arguments, "model");
+    struct listing listing = { fold_name(xformat("*%s*", typed)), .nearest = { .wanted = typed } };
+    int status = 0;
+    if (!model)
+        list_host(&listing, s);
+    else if (!strcasecmp(model, "all"))
+        list_models(&listing, err);
+    else
+        status = list_model(&listing, model, err);
+    if (status == 0 && !listing.seen.count)
+        status = error_set(err, "nothing matches '%s'%s", typed, nearest_hint(&listing.nearest));
+    free(listing.pattern);
+    map_free(&listing.seen);
+    buffer_free(&listing.line);
+    return status;
+}

@@ -1,0 +1,38 @@
+/* The names that events go by beyond the kernel's own: vendors' names, and tracepoints. */
+#pragma once
+
+#include "record/perf/resolve.h"
+
+/* Is told of each name in turn. The texts last only for the call. */
+struct name_visitor {
+    void (*visit)(void *context, const char *name, const char *about);
+    void *context;
+};
+
+/* Lower-cases a name in place, and makes libpfm4's colons the dots of perf. */
+char *fold_name(char *name);
+
+void each_generic_name(struct name_visitor, bool hardware);
+/* `bare` leaves the PMU out of the name. */
+void each_sysfs_name(struct session *, struct name_visitor, bool bare);
+void each_profile_name(const struct profile *, struct name_visitor);
+void each_tracepoint(struct session *, struct name_visitor);
+
+/* Each adds counters for a name that it knows, or else gives the cause, and returns whether it
+ * knows the name. */
+bool profile_resolve(struct session *, const struct spec *, struct candidates *, struct cause *);
+bool library_resolve(struct session *, const struct spec *, struct candidates *, struct cause *);
+bool tracepoint_resolve(struct session *, const struct spec *, struct candidates *, struct cause *);
+/* Adds the terms that were typed beside the name, and then the counter: once for each PMU, and only
+ * for one that the spec allows. */
+void candidates_add(struct candidates *, const struct spec *, struct counter, struct cause *);
+/* Returns false if tracefs can be read, and otherwise says why not. */
+bool blame_tracefs(struct session *, struct cause *);
+
+/* These find nothing before library_load. `model` is libpfm4's name for a core PMU, or NULL for
+ * this machine. */
+void each_library_name(const char *model, struct name_visitor);
+void each_library_model(struct name_visitor);
+
+/* The action of --list. */
+int list_events(struct session *, struct error *err);

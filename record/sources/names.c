@@ -1,0 +1,153 @@
+/* Events whose names the kernel's PMUs do not know. What is found goes to the perf source. */
+#include "record/names/names.h"
+#include "record/names/pfm.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <strings.h>
+
+enum {
+    SUGGESTED = 3,
+    SLIP = 4 /* Two edits, as struct nearest counts them. */
+};
+
+/* The nearest names to a wrong one, nearest first. */
+struct suggestions {
+    const char *wanted; /* Folded. */
+    struct nearest list[SUGGESTED + 1];
+    size_t count;
+};
+
+static const struct option options[] = {
+    { "list", 0, NULL, "list the events, or those that match a PATTERN after it" },
+    { "model", 0, "CPU", "with --list: those of another CPU; 'all' lists the CPUs" },
+    { 0 },
+};
+
+static int configure(void *self, struct session *s, struct error *err)
+{
+    (void)self;
+    if (arguments_get(&s->arguments, "list"))
+        s->action = list_events;
+    else if (arguments_get(&s->arguments, "model"))
+        return error_usage(err, "--model needs --list");
+    return 0;
+}
+
+void candidates_add(struct candidates *found, const struct spec *spec, struct counter counter,
+                    struct cause *cause)
+{
+    if (*spec->pmu && !spec_fits_pmu(spec->pmu, counter.pmu))
+        return;
+    array_each (other, found->list)
+        if (other->device == counter.device)
+            return;
+    struct error err;
+    if (spec_encode(spec, counter.pmu, counter.config, &err) < 0) {
+        explain_bad_event(err.text, cause);
+        return;
+    }
+    memcpy(counter.event.config, counter.config, sizeof counter.config);
+    /* With other bits, it is no longer what the name stands for. */
+    if (spec->term_count || strchr(counter.event.alias, '='))
+        counter.event.alias = "";
+    array_push(found->list, counter);
+}
+
+static void consider(void *context, const char *name, const char *about)
+{
+    (void)about;
+    struct suggestions *all = context;
+    struct nearest one = { .wanted = all->wanted };
+    char *folded = fold_name(xstrdup(name));
+    nearest_offer(&one, folded);
+    free(folded);
+    snprintf(one.best, sizeof one.best, "%s", name);
+    for (size_t i = 0; i < all->count; i++)
+        if (!strcasecmp(all->list[i].best, one.best))
+            return;
+    size_t at = all->count;
+    for (; at && one.distance < all->list[at - 1].distance; at--)
+        all->list[at] = all->list[at - 1];
+    all->list[at] = one;
+    all->count = MIN(all->count + 1, SUGGESTED);
+}
+
+static bool looks_like_tracepoint(const char *name)
+{
+    const char *colon = strchr(name, ':');
+    return colon && colon == strrchr(name, ':') && islower((unsigned char)*name);
+}
+
+static void explain_unknown(struct session *s, const struct spec *spec, struct cause *cause)
+{
+    struct suggestions all = { fold_name(arena_text(&s->arena, spec->name)) };
+    struct name_visitor visitor = { consider, &all };
+    each_generic_name(visitor, true);
+    each_sysfs_name(s, visitor, true);
+    each_profile_name(s->profile, visitor);
+    each_library_name(NULL, visitor);
+    each_tracepoint(s, visitor);
+    size_t least = all.list[0].distance;
+    if (least > SLIP && looks_like_tracepoint(spec->name) && blame_tracefs(s, cause))
+        return;
+
+    struct buffer hint = { 0 };
+    while (all.list[all.count - 1].distance > least + SLIP / 2)
+        all.count--;
+    for (size_t i = 0; i < all.count; i++)
+        buffer_printf(&hint, "%s'%s'",
+                      !i                  ? ""
+                      : i + 1 < all.count ? ", "
+                                          : " or ",
+                      all.list[i].best);
+    bool lacks_library = least > SLIP && !s->host->fs.captured && !library_load(false);
+    cause_set(cause, "no-event", "no PMU of this host names the event");
+    snprintf(cause->mistake, sizeof cause->mistake, "unknown event '%.100s'%s; did you mean %s?",
+             spec->text, lacks_library ? " (most vendors' names need libpfm4)" : "",
+             buffer_string(&hint));
+    buffer_free(&hint);
+}
+
+/* In UNC_M_CAS_COUNT:RD and L2_LINES_IN:S, what looks like perf's modifiers is a unit mask. */
+static struct spec *with_whole_name(struct session *s, const struct spec *typed)
+{
+    struct spec *spec = arena_copy(&s->arena, typed, sizeof *typed);
+    const char *prefix = strstr(spec->name, "::");
+    bool masked = strpbrk(prefix ? prefix + 2 : spec->name, ".:");
+    if (!*spec->pmu && spec->modifiers[strspn(spec->modifiers, masked ? "ukhGHIpPSW" : "ukhGHp")]) {
+        spec->name = spec->text;
+        spec->modifiers = "";
+    }
+    return spec;
+}
+
+static enum offer offer(void *self, struct session *s, const struct request *request,
+                        struct cause *cause)
+{
+    (void)self;
+    /* Built-in profiles give their own encodings, and must not cost the library's memory. */
+    if ((request->signal && !request->signal->origin.user) || !*request->spec->name ||
+        generic_event_find(request->spec->name))
+        return OFFER_PASSED;
+    const struct spec *spec = with_whole_name(s, request->spec);
+    struct candidates found = { 0 };
+    bool known = profile_resolve(s, spec, &found, cause) ||
+                 tracepoint_resolve(s, spec, &found, cause) ||
+                 library_resolve(s, spec, &found, cause);
+    if (!known && *spec->pmu)
+        return OFFER_PASSED;
+    if (!known)
+        explain_unknown(s, spec, cause);
+    enum offer answer = found.list.count ? perf_take(s, request, &found, cause) : OFFER_REFUSED;
+    array_free(found.list);
+    return answer;
+}
+
+const struct source names_source = {
+    .name = "names",
+    .order = ORDER_LAST,
+    .options = options,
+    .configure = configure,
+    .offer = offer,
+};

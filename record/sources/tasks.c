@@ -1,0 +1,219 @@
+/* Running processes and threads as the target, and any task target thread by thread. */
+#include "record/tasks/threads.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* One batch of one process. */
+struct total {
+    struct group *group;       /* NULL if it could not be opened. */
+    uint64_t ran[VALUE_FIRST]; /* For batch_watch. */
+};
+
+struct tasks {
+    struct threads threads;   /* If they are counted apart. */
+    struct families families; /* If not. */
+    struct total *totals;     /* By process, then batch. */
+    ARRAY(struct pollfd) running;
+};
+
+static const struct option options[] = {
+    { "pid", 'p', "PID,...", "record these processes, with their threads and new children" },
+    { "tid", 't', "TID,...", "record only these threads" },
+    { "per-thread", 0, NULL, "with a command or -p: count each thread apart" },
+    { 0 },
+};
+
+static int add_id(struct session *s, const char *option, const char *word, struct error *err)
+{
+    uint64_t number;
+    if (!parse_u64(word, &number) || !number || number > INT32_MAX)
+        return error_usage(err, "--%s: '%s' is not a number such as 1234; pgrep finds one by name",
+                           option, word);
+    pid_t id = (pid_t)number, process = proc_process_of(&s->host->fs, id);
+    bool whole = s->target.kind == TARGET_PROCESS;
+    if (process == UNKNOWN)
+        return error_set(err, "there is no %s %d", whole ? "process" : "thread", id);
+    if (whole && process != id)
+        return error_usage(err, "%d is a thread of process %d; use -t %d or -p %d", id, process, id,
+                           process);
+    array_each (known, s->target.ids)
+        if (*known == id)
+            return 0;
+    array_push(s->target.ids, id);
+    struct tids tids = { 0 };
+    if (whole)
+        proc_threads(&s->host->fs, id, &tids);
+    s->target.copies += MAX(tids.list.count, 1);
+    array_free(tids.list);
+    return 0;
+}
+
+static int choose_ids(struct session *s, const char *option, enum target_kind kind,
+                      struct error *err)
+{
+    size_t position = 0;
+    for (const char *list; (list = arguments_next(&s->arguments, option, &position));) {
+        if (s->target.kind != kind)
+            s->target.copies = 0;
+        s->target.kind = kind;
+        char *rest = arena_text(&s->arena, list);
+        do {
+            rest += strspn(rest, ", \t\r\n");
+            if (add_id(s, option, strsep(&rest, ", \t\r\n"), err) < 0)
+                return -1;
+        } while (rest && rest[strspn(rest, ", \t\r\n")]);
+    }
+    return 0;
+}
+
+static int configure(void *self, struct session *s, struct error *err)
+{
+    (void)self;
+    if (choose_ids(s, "pid", TARGET_PROCESS, err) < 0 ||
+        choose_ids(s, "tid", TARGET_THREAD, err) < 0)
+        return -1;
+    bool apart = arguments_get(&s->arguments, "per-thread");
+    if (apart && !target_is_task(&s->target))
+        return error_usage(err, "--per-thread needs -p, or a command without -a and -C");
+    if (apart || s->target.kind == TARGET_THREAD)
+        s->target.scope = SCOPE_THREAD;
+    return 0;
+}
+
+static void on_process_end(void *context, struct session *s)
+{
+    struct tasks *tasks = context;
+    bool some = false;
+    poll(tasks->running.at, tasks->running.count, 0);
+    array_each (process, tasks->running) {
+        if (process->revents) {
+            session_unwatch(s, process->fd);
+            close(process->fd);
+            process->fd = -1;
+        }
+        some |= process->fd >= 0;
+    }
+    s->stop |= !some;
+}
+
+static int watch_processes(struct tasks *tasks, struct session *s, struct error *err)
+{
+    array_each (pid, s->target.ids) {
+        int fd = (int)syscall(SYS_pidfd_open, *pid, 0);
+        if (fd < 0)
+            return error_set(err, "cannot attach to process %d: %s", *pid,
+                             errno == ENOSYS ? "that needs Linux 5.3" : strerror(errno));
+        array_push(tasks->running, (struct pollfd){ .fd = fd, .events = POLLIN });
+        session_watch(s, fd, on_process_end, tasks);
+    }
+    return 0;
+}
+
+static struct total *total_of(const struct tasks *tasks, size_t process, size_t batch)
+{
+    return &tasks->totals[process * tasks->families.batches.count + batch];
+}
+
+/* A sum that leaves threads out would be wrong, so a batch is on all of them or on none. */
+static void declare_batch(struct tasks *tasks, struct session *s, size_t position)
+{
+    const struct task_batch *chosen = &tasks->families.batches.at[position];
+    const struct batch *batch = chosen->batch;
+    if (chosen->failure) {
+        struct cause cause;
+        diagnose_task(s, batch, chosen->failure, &cause);
+        array_each (counter, batch->counters)
+            plan_blame(s, *counter, &cause);
+        return;
+    }
+    for (size_t i = 0; i < s->target.ids.count; i++) {
+        pid_t pid = s->target.ids.at[i];
+        struct group like = { place_alone(SCOPE_PROCESS, pid), UNKNOWN, pid,
+                              proc_name(&s->host->fs, pid) };
+        total_of(tasks, i, position)->group =
+            session_add_group(s, batch->counters.at, batch->counters.count, like);
+        array_each (counter, batch->counters)
+            (*counter)->units++;
+    }
+}
+
+static void open_processes(struct tasks *tasks, struct session *s)
+{
+    struct families *families = &tasks->families;
+    families_choose_batches(families, s);
+    families_attach(families, s);
+    size_t count = s->target.ids.count * families->batches.count;
+    tasks->totals = arena_alloc(&s->arena, (count + 1) * sizeof *tasks->totals);
+    for (size_t i = 0; i < families->batches.count; i++)
+        declare_batch(tasks, s, i);
+}
+
+static int open_tasks(void *self, struct session *s, struct error *err)
+{
+    struct tasks *tasks = self;
+    bool apart = s->target.scope == SCOPE_THREAD;
+    if (s->target.kind == TARGET_PROCESS && watch_processes(tasks, s, err) < 0)
+        return -1;
+    /* A check has no command, so we stand in for it. */
+    if (s->target.kind == TARGET_COMMAND && apart)
+        array_push(s->target.ids, s->dry ? getpid() : s->target.pid);
+    if (apart)
+        threads_open(&tasks->threads, s);
+    else if (s->target.kind == TARGET_PROCESS)
+        open_processes(tasks, s);
+    return 0;
+}
+
+static void read_tasks(void *self, struct session *s, int64_t time_ns)
+{
+    struct tasks *tasks = self;
+    struct families *families = &tasks->families;
+    threads_read(&tasks->threads, s, time_ns);
+    size_t batches = families->batches.count;
+    struct total *end = tasks->totals ? total_of(tasks, s->target.ids.count, 0) : NULL;
+    for (struct total *total = tasks->totals; total != end; total++)
+        if (total->group)
+            memset(total->group->values, 0,
+                   (VALUE_FIRST + total->group->event_count) * sizeof(uint64_t));
+    array_each (family, families->list) {
+        const struct total *total = total_of(tasks, family->process, family->batch);
+        if (total->group)
+            family_add_to(families, family, total->group->values);
+    }
+    for (struct total *total = tasks->totals; total != end; total++)
+        if (total->group)
+            batch_watch(families->batches.at[(size_t)(total - tasks->totals) % batches].batch, s,
+                        total->group->values, total->ran);
+}
+
+static void finish(void *self, struct session *s)
+{
+    (void)s;
+    ((struct tasks *)self)->threads.finishing = true;
+}
+
+static void close_tasks(void *self)
+{
+    struct tasks *tasks = self;
+    threads_close(&tasks->threads);
+    families_close(&tasks->families);
+    array_each (process, tasks->running)
+        if (process->fd >= 0)
+            close(process->fd);
+    array_free(tasks->running);
+}
+
+const struct source tasks_source = {
+    .name = "tasks",
+    .order = ORDER_LAST,
+    .options = options,
+    .state_size = sizeof(struct tasks),
+    .configure = configure,
+    .open = open_tasks,
+    .read = read_tasks,
+    .finish = finish,
+    .close = close_tasks,
+};

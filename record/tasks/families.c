@@ -1,0 +1,183 @@
+/* Attaches to processes whose threads may start and end meanwhile. */
+#include "record/tasks/families.h"
+
+#include "record/plan/diagnose.h"
+#include "record/tasks/proc.h"
+
+#include <errno.h>
+
+enum {
+    ATTACH_ATTEMPTS = 5,
+    MOST_RINGS = 4096,
+    FIRST_RINGS_BYTES = 512 << 10, /* For a batch of a process's first thread, over all CPUs. */
+    LEAST_FIRST_RING_BYTES = 32 << 10,
+};
+
+void families_choose_batches(struct families *f, struct session *s)
+{
+    static struct counter tail = { .type = PERF_TYPE_SOFTWARE,
+                                   .config = { PERF_COUNT_SW_DUMMY },
+                                   .modifiers = "u" };
+    array_each (batch, s->batches) {
+        if (!scope_is_task(batch_scope(*batch)) || (*batch)->dropped)
+            continue;
+        struct task_batch chosen = { *batch };
+        array_each (counter, (*batch)->counters)
+            array_push(chosen.tailed.counters, *counter);
+        array_push(chosen.tailed.counters, &tail);
+        array_each (cpu, s->target.cpus.cpus)
+            if (pmu_is_on((*batch)->counters.at[0]->device, *cpu))
+                array_push(chosen.cpus.cpus, *cpu);
+        array_push(f->batches, chosen);
+    }
+}
+
+struct site task_site(const struct session *s, pid_t tid, bool inherit)
+{
+    bool held = s->target.kind == TARGET_COMMAND && s->sampled_ns < 0;
+    return (struct site){ .pid = tid, .cpu = -1, .inherit = inherit, .on_exec = held };
+}
+
+static void close_from(struct families *f, size_t first)
+{
+    while (f->list.count > first) {
+        struct family *family = &f->list.at[--f->list.count];
+        tap_close(&family->tap);
+        ring_close(&family->exits);
+    }
+}
+
+/* Only an event for one CPU can be both inherited and mapped. An ending thread writes to the rings
+ * of all CPUs; the kernel takes one event's exits in turn, but a ring that events shared would lose
+ * records without a trace. The last member leaves its group first, so its record has the others.
+ *
+ * The thread must also have an event that is not inherited, or the kernel may swap its counters
+ * with a child's at a context switch. Its own counters see to that. */
+static int open_reporting(struct families *f, struct family like, struct site site, size_t bytes)
+{
+    const struct task_batch *chosen = &f->batches.at[like.batch];
+    site.report_exits = true;
+    array_each (cpu, chosen->cpus.cpus) {
+        array_push(f->list, like);
+        struct family *family = &array_last(f->list);
+        site.cpu = *cpu;
+        int code = tap_open(&family->tap, &chosen->tailed, site);
+        if (code)
+            return code;
+        int *tail = &family->tap.fds[chosen->batch->counters.count];
+        code = ring_open(&family->exits, *tail, bytes);
+        *tail = -1;
+        if (code)
+            return code;
+    }
+    return 0;
+}
+
+static void open_family(struct families *f, struct session *s, struct family like, pid_t tid,
+                        size_t ring_bytes)
+{
+    struct task_batch *chosen = &f->batches.at[like.batch];
+    struct site site = task_site(s, tid, true);
+    size_t first = f->list.count;
+    int code = f->report_exits ? open_reporting(f, like, site, ring_bytes)
+                               : tap_open(&like.tap, chosen->batch, site);
+    if (code)
+        close_from(f, first);
+    else if (!f->report_exits)
+        array_push(f->list, like);
+    if (code && code != ESRCH)
+        chosen->failure = code;
+}
+
+static void open_process(struct families *f, struct session *s, size_t process,
+                         const struct tids *tids)
+{
+    size_t most = MAX(FIRST_RINGS_BYTES / s->target.cpus.cpus.count, LEAST_FIRST_RING_BYTES);
+    array_each (tid, tids->list) {
+        bool first = *tid == s->target.ids.at[process];
+        if (f->report_exits && !first && f->list.count >= MOST_RINGS) {
+            f->partial = true;
+            continue;
+        }
+        for (size_t i = 0; i < f->batches.count; i++)
+            if (!f->batches.at[i].failure)
+                open_family(f, s, (struct family){ i, process }, *tid,
+                            first ? most : most / tids->list.count);
+    }
+}
+
+static bool has_newcomers(const struct session *s, pid_t pid, const struct tids *known)
+{
+    struct tids now = { 0 };
+    proc_threads(&s->host->fs, pid, &now);
+    bool found = false;
+    array_each (tid, now.list)
+        found |= !tids_have(known, *tid);
+    array_free(now.list);
+    return found;
+}
+
+/* Nothing tells whether a thread that started meanwhile has inherited counters, and to open them
+ * again would count it twice. So only a pass in which none started is sure to be whole. */
+static void attach_process(struct families *f, struct session *s, size_t process)
+{
+    pid_t pid = s->target.ids.at[process];
+    size_t first = f->list.count;
+    struct tids tids = { 0 };
+    bool whole = false;
+    for (int attempt = 0; !whole && attempt < ATTACH_ATTEMPTS; attempt++) {
+        close_from(f, first);
+        proc_threads(&s->host->fs, pid, &tids);
+        open_process(f, s, process, &tids);
+        whole = !has_newcomers(s, pid, &tids);
+    }
+    f->unsure |= !whole;
+    array_free(tids.list);
+}
+
+void families_attach(struct families *f, struct session *s)
+{
+    for (size_t i = 0; i < s->target.ids.count; i++)
+        attach_process(f, s, i);
+    if (!f->unsure)
+        return;
+    struct cause cause;
+    cause_set(&cause, "attach-race",
+              "threads kept starting while the recorder attached, so some of those may be missing");
+    cause_remedy(&cause, "record it as a command, or by its cgroup with -G");
+    cause.remark = true;
+    notices_add(&s->notices, &cause, "new threads", NULL);
+}
+
+void family_add_to(const struct families *f, struct family *family, uint64_t *values)
+{
+    tap_read(&family->tap);
+    for (size_t i = 0; i < batch_values(f->batches.at[family->batch].batch); i++)
+        values[i] += family->tap.values[i];
+}
+
+void families_close(struct families *f)
+{
+    close_from(f, 0);
+    array_free(f->list);
+    array_each (chosen, f->batches) {
+        array_free(chosen->tailed.counters);
+        cpuset_free(&chosen->cpus);
+    }
+    array_free(f->batches);
+}
+
+void diagnose_task(struct session *s, const struct batch *batch, int code, struct cause *cause)
+{
+    /* The trial on ourselves passed, so a refusal is about this task. */
+    if (code == EACCES) {
+        cause_set(cause, "not-your-task",
+                  "the task is another user's, or has raised privileges, so it may not be traced");
+        cause_remedy(cause, "use sudo, or grant CAP_PERFMON");
+    } else if (code == EPERM) {
+        cause_set(cause, "locked-memory", "no more memory may be locked for the kernel's rings");
+        cause_remedy(cause, "raise ulimit -l or kernel.perf_event_mlock_kb");
+    } else {
+        diagnose_refusal(s, batch->counters.at[0], false, code, cause);
+    }
+}

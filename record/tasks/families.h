@@ -1,0 +1,41 @@
+/* A family is a thread with all that it starts from now on, which inherit its counters. So the
+ * families of a process's present threads count the whole process and its future children. */
+#pragma once
+
+#include "record/perf/ring.h"
+#include "record/perf/tap.h"
+
+/* One batch on one family. To report exits, there is one on each CPU. */
+struct family {
+    size_t batch, process; /* Positions in `batches` and in the target's ids. */
+    struct tap tap;
+    struct ring exits; /* Each descendant's totals, as it ends. */
+};
+
+struct task_batch {
+    struct batch *batch;
+    struct batch tailed; /* The same, and a last member that reports the others at an exit. */
+    struct cpuset cpus;  /* Where exits are reported. Each tells its own part of the totals. */
+    int failure;         /* The errno with which some thread refused it, or 0. */
+};
+
+/* All zeros is none. */
+struct families {
+    ARRAY(struct task_batch) batches; /* Those of the session that follow tasks. */
+    ARRAY(struct family) list;
+    bool report_exits;
+    bool partial; /* There are too many threads for all of them to report exits. */
+    bool unsure;  /* Threads were starting all the while, and some may be in no family. */
+};
+
+void families_choose_batches(struct families *, struct session *);
+/* Opens each batch on every thread of the target's processes. */
+void families_attach(struct families *, struct session *);
+/* Reads a family, and adds it to values that are laid out as its batch's group. */
+void family_add_to(const struct families *, struct family *, uint64_t *values);
+void families_close(struct families *);
+
+/* Where a task of the target is counted. */
+struct site task_site(const struct session *, pid_t tid, bool inherit);
+/* Why a task refused counters with this errno. */
+void diagnose_task(struct session *, const struct batch *, int code, struct cause *);

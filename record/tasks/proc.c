@@ -1,0 +1,37 @@
+/* Reads /proc/PID; see proc(5). */
+#include "record/tasks/proc.h"
+
+#include "format/tape/model.h"
+
+static int compare_tids(const void *left, const void *right)
+{
+    return *(const pid_t *)left - *(const pid_t *)right;
+}
+
+void proc_threads(const struct sysfs *fs, pid_t pid, struct tids *out)
+{
+    struct names names = sysfs_list(fs, "proc/%d/task", pid);
+    out->list.count = 0;
+    array_each (name, names.list)
+        array_push(out->list, (pid_t)strtol(*name, NULL, 10));
+    names_free(&names);
+}
+
+bool tids_have(const struct tids *sorted, pid_t tid)
+{
+    return sorted->list.count &&
+           bsearch(&tid, sorted->list.at, sorted->list.count, sizeof tid, compare_tids);
+}
+
+pid_t proc_process_of(struct sysfs *fs, pid_t tid)
+{
+    const char *status = sysfs_text(fs, "proc/%d/status", tid);
+    const char *value = status ? find_field(status, "Tgid") : NULL;
+    return value ? (pid_t)strtol(value, NULL, 10) : UNKNOWN;
+}
+
+const char *proc_name(struct sysfs *fs, pid_t tid)
+{
+    const char *name = sysfs_text(fs, "proc/%d/comm", tid);
+    return name ? name : "";
+}

@@ -1,0 +1,215 @@
+/* Finds the threads that are there at the start, and acts on the news of the others. */
+#include "record/tasks/threads.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+
+enum {
+    LISTING_ROUNDS = 8
+};
+
+static bool follows_new(const struct session *s)
+{
+    return s->target.kind != TARGET_THREAD;
+}
+
+static struct thread *find_live(const struct threads *t, pid_t tid)
+{
+    struct thread *thread = ledger_find(&t->ledger, tid);
+    return thread && !thread->ended ? thread : NULL;
+}
+
+static void on_start(struct threads *t, struct session *s, const struct news *news)
+{
+    const struct thread *parent = find_live(t, news->parent);
+    if (!follows_new(s) || find_live(t, news->tid) || (!parent && t->tracker.everything))
+        return;
+    if (ledger_add(&t->ledger, news->pid, news->tid, parent ? parent->name : ""))
+        array_push(t->started.list, news->tid);
+    else
+        t->lost = true;
+}
+
+/* Exec ends a process's other threads, and the one that called it takes the number of the first. */
+static struct thread *find_heir(struct threads *t, pid_t pid)
+{
+    if (!ledger_find(&t->ledger, pid) && t->tracker.everything)
+        return NULL;
+    array_each (thread, t->ledger.threads)
+        if ((*thread)->pid == pid && !(*thread)->ended) {
+            ledger_rekey(&t->ledger, *thread, pid);
+            return *thread;
+        }
+    return NULL;
+}
+
+static void on_news(struct threads *t, struct session *s, const struct news *news)
+{
+    struct thread *thread = find_live(t, news->tid);
+    if (news->kind == NEWS_EXEC && !thread)
+        thread = find_heir(t, news->pid);
+    if (news->kind == NEWS_START) {
+        on_start(t, s, news);
+    } else if (news->kind == NEWS_TOTALS) {
+        thread = ledger_find(&t->ledger, news->tid);
+        if (thread)
+            thread_settle(&t->ledger, thread, news->batch, t->tracker.totals.at + news->totals);
+    } else if (thread && news->kind == NEWS_END) {
+        thread_end(&t->ledger, thread);
+    } else if (thread) {
+        thread_rename(&t->ledger, thread, news->name);
+    }
+}
+
+static void stop_if_none_lives(const struct threads *t, struct session *s)
+{
+    bool some = false;
+    array_each (thread, t->ledger.threads)
+        some |= !(*thread)->ended;
+    s->stop |= !some;
+}
+
+static void catch_up(void *context, struct session *s)
+{
+    struct threads *t = context;
+    bool whole = tracker_gather(&t->tracker, &t->families);
+    t->started.list.count = 0;
+    array_each (news, t->tracker.news)
+        on_news(t, s, news);
+    /* Only now, since many have ended again already. */
+    array_each (tid, t->started.list) {
+        struct thread *thread = find_live(t, *tid);
+        int code = thread ? thread_count(&t->ledger, thread) : 0;
+        t->refusal = code && code != ESRCH ? code : t->refusal;
+    }
+    t->lost |= !whole;
+    if (!whole)
+        array_each (thread, t->ledger.threads)
+            if (!(*thread)->ended && kill((*thread)->key, 0) < 0 && errno == ESRCH)
+                thread_end(&t->ledger, *thread);
+    if (!follows_new(s))
+        stop_if_none_lives(t, s);
+}
+
+static void blame(const struct threads *t, struct session *s, int code, const char *subject)
+{
+    struct cause cause;
+    diagnose_task(s, t->families.batches.at[0].batch, code, &cause);
+    notices_add(&s->notices, &cause, subject, NULL);
+}
+
+/* Returns whether the thread is new. */
+static bool take_thread(struct threads *t, struct session *s, pid_t pid, pid_t tid)
+{
+    if (ledger_find(&t->ledger, tid))
+        return false;
+    int deaf = tracker_follow(&t->tracker, tid, follows_new(s));
+    bool held = s->target.kind == TARGET_COMMAND;
+    const char *name = held ? basename(s->target.command[0]) : proc_name(&s->host->fs, tid);
+    struct thread *thread = ledger_add(&t->ledger, pid, tid, name);
+    int code = thread ? thread_count(&t->ledger, thread) : EMFILE;
+    if (code == ESRCH)
+        thread_end(&t->ledger, thread);
+    else if (code || (deaf && deaf != ESRCH))
+        blame(t, s, code ? code : deaf, code ? "threads" : "the names and children of threads");
+    for (size_t b = 0; thread && b < t->families.batches.count; b++)
+        array_each (counter, t->families.batches.at[b].batch->counters)
+            (*counter)->units += thread->accounts[b].own.values != NULL;
+    return true;
+}
+
+/* A thread that starts meanwhile is in the next listing, or else in the news. */
+static void take_process(struct threads *t, struct session *s, pid_t pid)
+{
+    struct tids tids = { 0 };
+    bool found = true;
+    for (int round = 0; found && round < LISTING_ROUNDS; round++) {
+        found = false;
+        proc_threads(&s->host->fs, pid, &tids);
+        array_each (tid, tids.list)
+            found |= take_thread(t, s, pid, *tid);
+    }
+    array_free(tids.list);
+}
+
+void threads_open(struct threads *t, struct session *s)
+{
+    t->gap_ns = UNKNOWN;
+    families_choose_batches(&t->families, s);
+    if (!t->families.batches.count)
+        return;
+    int code = tracker_open(&t->tracker, s);
+    if (code) {
+        blame(t, s, code, "threads");
+        return;
+    }
+    ledger_open(&t->ledger, s, &t->families);
+    array_each (id, s->target.ids)
+        if (follows_new(s))
+            take_process(t, s, *id);
+        else
+            take_thread(t, s, proc_process_of(&s->host->fs, *id), *id);
+    session_watch(s, t->tracker.wake, catch_up, t);
+    if (!follows_new(s))
+        return;
+    /* These come last, so that the present threads are counted even if descriptors run out. */
+    t->families.report_exits = true;
+    families_attach(&t->families, s);
+    tracker_wake_for(&t->tracker, &t->families);
+    array_each (chosen, t->families.batches)
+        if (chosen->failure)
+            blame(t, s, chosen->failure, "the first moments of new threads");
+}
+
+static void give_notice(struct threads *t, struct session *s, int64_t time_ns, size_t uncounted)
+{
+    bool refused = uncounted && t->refusal;
+    if (time_ns < t->quiet_ns || (!t->lost && !refused))
+        return;
+    t->quiet_ns = time_ns + NS_PER_S;
+    if (t->lost)
+        notice_at(s, time_ns, "threads-lost", "threads",
+                  "more started or ended than the recorder could follow, so some have no row, or "
+                  "lack their first moments");
+    if (refused)
+        notice_at(s, time_ns, "thread-not-followed", "threads",
+                  "%zu could not get counters (%s), so their values are missing", uncounted,
+                  strerror(t->refusal));
+    t->refusal = 0;
+}
+
+void threads_read(struct threads *t, struct session *s, int64_t time_ns)
+{
+    if (!t->ledger.session)
+        return;
+    catch_up(t, s);
+    t->lost |= ledger_sweep(&t->ledger) > 0;
+    size_t uncounted = 0;
+    bool awaited = false;
+    array_each (thread, t->ledger.threads) {
+        uncounted += !thread_read(&t->ledger, *thread);
+        awaited |= thread_is_awaited(&t->ledger, *thread);
+    }
+    if (s->sampled_ns < 0) {
+        ledger_start(&t->ledger);
+        return;
+    }
+    if (t->lost && t->gap_ns != s->sampled_ns) {
+        t->gap_ns = s->sampled_ns;
+        ledger_add_gap(&t->ledger);
+    }
+    give_notice(t, s, time_ns, uncounted);
+    t->incomplete |= t->lost || uncounted;
+    t->lost = false;
+    if (t->finishing && (t->incomplete || awaited))
+        ledger_add_rest(&t->ledger);
+}
+
+void threads_close(struct threads *t)
+{
+    ledger_close(&t->ledger);
+    tracker_close(&t->tracker);
+    families_close(&t->families);
+    array_free(t->started.list);
+}

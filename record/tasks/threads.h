@@ -1,0 +1,23 @@
+/* Counts each thread of the target apart: --per-thread and -t. All zeros is not yet open. */
+#pragma once
+
+#include "record/tasks/ledger.h"
+#include "record/tasks/proc.h"
+
+struct threads {
+    struct families families;
+    struct tracker tracker;
+    struct ledger ledger;
+    struct tids started; /* In the news at hand. */
+
+    bool finishing;
+    bool lost;        /* News, or a thread's totals, since the last sample. */
+    bool incomplete;  /* Some counts are in no thread's group. */
+    int refusal;      /* The errno with which a thread refused counters since the last notice. */
+    int64_t gap_ns;   /* The sample after which the last gap was marked. */
+    int64_t quiet_ns; /* No notice comes before then. */
+};
+
+void threads_open(struct threads *, struct session *);
+void threads_read(struct threads *, struct session *, int64_t time_ns);
+void threads_close(struct threads *);
