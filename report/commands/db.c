@@ -12,6 +12,7 @@ static int fill(const char *path, const struct inputs *inputs, const struct argu
                 struct error *err)
 {
     struct store_plan plan = { .counts = true,
+                               .hotspots = true,
                                .scopes = ALL_SCOPES,
                                .long_view = true,
                                .totals = TOTALS_ALL,

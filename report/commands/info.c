@@ -3,6 +3,7 @@
 #include "format/base/text.h"
 #include "report/commands/command.h"
 #include "report/explain/event_totals.h"
+#include "report/hotspots/names.h"
 #include "report/output/grid.h"
 #include "report/output/message.h"
 #include "report/text/notes.h"
@@ -22,8 +23,9 @@ struct inventory {
     uint64_t layout, segments;
 };
 
-static void list(struct listing *listing, const char *kind, const char *text)
+static void list(void *context, const char *kind, const char *text)
 {
+    struct listing *listing = context;
     char *line = xformat("%s %s", kind, text);
     if (*text && map_intern(&listing->known, line, strlen(line), listing->lines.count) ==
                      listing->lines.count)
@@ -111,10 +113,12 @@ static int print_info(const struct input *input, const struct arguments *argumen
                       struct error *err)
 {
     struct inventory inventory = { 0 };
+    struct hotspot_names names = { list, &inventory.names };
+    const struct observer hotspots = hotspot_names_observer(&names);
     const struct replay_request request = {
         input,
         arguments,
-        .observer = { &inventory, on_segment, NULL, on_interval },
+        .observer = { &inventory, on_segment, NULL, on_interval, .next = &hotspots },
     };
     struct replay *replay = replay_open(&request, err);
     int status = replay ? replay_run(replay, err) : -1;
@@ -136,6 +140,7 @@ static int print_info(const struct input *input, const struct arguments *argumen
         inventory.names.lines.count = 0;
     print_listing(&inventory.names, "Names");
     replay_close(replay);
+    hotspot_names_free(&names);
     array_free(inventory.totals.of_event);
     return status;
 }

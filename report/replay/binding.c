@@ -100,6 +100,9 @@ static bool emit_feed(struct attempt *a, size_t first, enum operation op)
 static bool emit_given(struct attempt *a, const char *name)
 {
     const struct binder *b = a->binder;
+    /* A call is booked when it ends, so a region's rates are over its own time. */
+    if (!strcmp(name, "seconds") && a->scopes == 1U << SCOPE_REGION)
+        return emit_feed(a, feeds_of_signal(b->feeds, "region_time"), OP_NAME);
     if (!strcmp(name, "seconds"))
         return !catalog_fact(b->feeds->catalog, "untimed") && emit_input(a, INPUT_SECONDS);
     const double count = !strcmp(name, "cpus")      ? b->cpus
@@ -147,7 +150,8 @@ static bool emit_name(struct attempt *a, const char *name, enum operation op)
     const struct feeds *feeds = a->binder->feeds;
     const struct signal *signal = profile_signal(feeds->profile, name);
     if (op != OP_NAME &&
-        (!signal || signal->kind != SIGNAL_EVENT || catalog_fact(feeds->catalog, "untimed")))
+        (!signal || signal->kind != SIGNAL_EVENT || a->scopes == 1U << SCOPE_REGION ||
+         catalog_fact(feeds->catalog, "untimed")))
         return false;
     if (!signal)
         return profile_is_given(name) && emit_given(a, name);

@@ -17,7 +17,7 @@ static const struct wording {
     [VERDICT_NOT_ENABLED] = { "not-read", "the counter could not be read", "", "cpu-offline" },
     [VERDICT_NOT_RUNNING] = { "not-scheduled", "the event never got a turn on a counter",
                               "record fewer events at once, or use a longer interval",
-                              "counters-held group-not-running" },
+                              "counters-held group-not-running region-uncounted" },
     [VERDICT_BACKWARDS] = { "counter-reset",
                             "the counter stepped backwards, so it was reset or wrapped", "", "" },
     [VERDICT_DEAD] = { "dead-counter",

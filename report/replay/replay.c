@@ -58,8 +58,9 @@ static void on_notice(struct replay *r, const struct notice *notice)
     if (notice->time_ns > window->to_ns && r->moment->recorded)
         return;
     r->recording.damaged |= damage;
-    if (r->observer.on_notice)
-        r->observer.on_notice(r->observer.context, notice, r->moment->recorded);
+    for (const struct observer *o = &r->observer; o; o = o->next)
+        if (o->on_notice)
+            o->on_notice(o->context, notice, r->moment->recorded);
     if (r->recording.notices.count < KEPT_NOTICES && r->arena.bytes < (size_t)KEPT_NOTICES * 1024)
         keep_notice(r, notice);
     else
@@ -77,23 +78,31 @@ static struct interval interval_of(const struct moment *moment)
     return (struct interval){ moment->reading, moment->time_ns, utc_ns, NULL, NULL };
 }
 
+static int tell_interval(const struct replay *r, const struct interval *interval, struct error *err)
+{
+    for (const struct observer *o = &r->observer; o; o = o->next)
+        if (o->on_interval && o->on_interval(o->context, interval, err) < 0)
+            return -1;
+    return 0;
+}
+
 static int observe(struct replay *r, enum moment_kind kind, struct error *err)
 {
-    const struct observer *o = &r->observer;
     const struct reading *reading = r->moment->reading;
     if (kind == MOMENT_NOTICE)
         on_notice(r, &r->moment->notice);
-    if (kind == MOMENT_SEGMENT) {
-        r->layout_suspect = true;
-        return o->on_segment ? o->on_segment(o->context, reading, err) : 0;
-    }
-    if (kind == MOMENT_ATTACHMENT) {
-        r->unknown_records += reading->type != RECORD_HOTSPOTS;
-        return o->on_attachment ? o->on_attachment(o->context, reading, err) : 0;
-    }
-    if (kind == MOMENT_SAMPLE && o->on_interval) {
+    r->layout_suspect |= kind == MOMENT_SEGMENT;
+    r->unknown_records += kind == MOMENT_ATTACHMENT && reading->type != RECORD_HOTSPOTS;
+    if (kind == MOMENT_SAMPLE) {
         const struct interval skipped = interval_of(r->moment);
-        return o->on_interval(o->context, &skipped, err);
+        return tell_interval(r, &skipped, err);
+    }
+    for (const struct observer *o = &r->observer; o; o = o->next) {
+        if (kind == MOMENT_SEGMENT && o->on_segment && o->on_segment(o->context, reading, err) < 0)
+            return -1;
+        if (kind == MOMENT_ATTACHMENT && o->on_attachment &&
+            o->on_attachment(o->context, reading, err) < 0)
+            return error_context(err, "cannot replay %s", r->recording.name);
     }
     return kind == MOMENT_ERROR ? -1 : 0;
 }
@@ -253,7 +262,7 @@ static int take_sample(struct replay *r, struct error *err)
         !(interval.meter = pipeline_read(pipeline, reading, err)))
         return -1;
     interval.layout = &pipeline->layout;
-    if (r->observer.on_interval && r->observer.on_interval(r->observer.context, &interval, err) < 0)
+    if (tell_interval(r, &interval, err) < 0)
         return -1;
     pipeline_add(pipeline, reading, interval.time_ns, interval.utc_ns);
     recording->end_ns = interval.time_ns;

@@ -27,6 +27,7 @@ struct observer {
     int (*on_interval)(void *context, const struct interval *, struct error *err);
     /* Each of the window that is not standing. `recorded`: the file holds it. */
     void (*on_notice)(void *context, const struct notice *, bool recorded);
+    const struct observer *next; /* Another, to be told the same; or NULL. */
 };
 
 struct replay_request {

@@ -23,6 +23,7 @@ static void need(struct store_plan *plan, const char *name, bool directly)
     if (wide_view_scope(name, &scope))
         plan->scopes |= 1U << scope;
     plan->counts |= !strcasecmp(name, "counts") || starts_with(name, "stored_co");
+    plan->hotspots |= !strcasecmp(name, "stored_samples") || !strcasecmp(name, "hotspot_losses");
     plan->long_view |= !strcasecmp(name, "metrics");
     plan->definitions |= !strcasecmp(name, "definitions");
     if (!strcasecmp(name, "findings"))

@@ -1,6 +1,7 @@
 #include "report/store/store.h"
 
 #include "format/base/text.h"
+#include "report/hotspots/tables.h"
 #include "report/store/counts.h"
 #include "report/store/describe.h"
 #include "report/store/metric_tables.h"
@@ -20,6 +21,7 @@ struct stream {
 struct store {
     sqlite3 *db;
     struct counts counts;
+    struct hotspot_tables hotspots;
     struct metric_tables tables;
     sqlite3_stmt *add_total;
 
@@ -37,6 +39,7 @@ struct store *store_open(const char *path, struct error *err)
         database_run(s->db, "BEGIN", err) < 0 ||
         database_run(s->db, asset_text("schema/sql/tables.sql"), err) < 0 ||
         database_run(s->db, asset_text("schema/sql/findings.sql"), err) < 0 ||
+        hotspot_tables_open(&s->hotspots, s->db, err) < 0 ||
         counts_open(&s->counts, s->db, err) < 0 ||
         !(s->add_total =
               database_prepare(s->db, "INSERT INTO totals VALUES (?, ?, ?, ?, ?, ?, ?)", err))) {
@@ -51,6 +54,7 @@ void store_close(struct store *s)
     if (!s)
         return;
     counts_close(&s->counts);
+    hotspot_tables_close(&s->hotspots);
     metric_tables_close(&s->tables);
     sqlite3_finalize(s->add_total);
     sqlite3_close(s->db);
@@ -163,14 +167,18 @@ static int on_interval(void *context, const struct interval *interval, struct er
 int store_load(struct store *s, const struct store_plan *plan, const struct input *input,
                const struct arguments *arguments, struct error *err)
 {
+    const struct observer hotspots = hotspot_tables_observer(&s->hotspots, s->number + 1);
     const struct replay_request request = {
         .input = input,
         .arguments = arguments,
-        .observer = { .context = s, .on_interval = plan->counts ? on_interval : NULL },
+        .observer = { .context = s,
+                      .on_interval = plan->counts ? on_interval : NULL,
+                      .next = plan->hotspots ? &hotspots : NULL },
     };
     struct replay *replay = replay_open(&request, err);
-    const bool loaded = replay && store_attach(s, plan, replay, err) == 0 &&
-                        replay_run(replay, err) == 0 && store_complete(s, err) == 0;
+    const bool loaded =
+        replay && store_attach(s, plan, replay, err) == 0 && replay_run(replay, err) == 0 &&
+        hotspot_tables_complete(&s->hotspots, err) == 0 && store_complete(s, err) == 0;
     const int status = loaded ? (int)replay_conclude(replay) : -1;
     replay_close(replay);
     return status;

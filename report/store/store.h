@@ -15,7 +15,7 @@ enum totals_wanted {
 
 /* What to fill besides the small tables. */
 struct store_plan {
-    bool counts;
+    bool counts, hotspots;
     uint32_t scopes;     /* A bit for each wide view. */
     const char *metrics; /* Their columns, between spaces; NULL for all. */
     bool long_view;      /* `metrics`. It needs all scopes and columns. */

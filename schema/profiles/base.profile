@@ -2,7 +2,7 @@
 profile base
     about Generic events, and whatever sysfs describes.
 extends core-metrics system-metrics cache-metrics memory-metrics link-metrics power-metrics \
-    topdown-metrics
+    topdown-metrics region-metrics
 
 fact nominal_hz
 
@@ -165,7 +165,8 @@ set topdown = stalls os
 set memory = basic accesses numa os uncore
     about Stalls by cache level, where loads were served, and bandwidth.
 
-view default = exec ipc freq afreq l3_misses l2_misses l3_hit_ratio l2_hit_ratio l3_mpi l2_mpi \
+view default = region_calls region_time region_time_per_call \
+    exec ipc freq afreq l3_misses l2_misses l3_hit_ratio l2_hit_ratio l3_mpi l2_mpi \
     l3_clk l2_clk dram_read_bytes dram_write_bytes dram_combined_bytes pmem_read_bytes \
     pmem_write_bytes temp_headroom cpu_utilization ghz instructions cycles tsc_ticks core_c0 \
     core_c1 core_c3 core_c6 core_c7 package_c2 package_c3 package_c6 package_c7 core_ipc \

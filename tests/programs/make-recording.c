@@ -120,8 +120,8 @@ static void add_notice(void)
 static void attach(void)
 {
     const enum record_type type = number();
-    const char *body = text();
-    writer_attach(writer, type, body, strlen(body));
+    const size_t size = strcspn(rest, "\t\n") / 2;
+    writer_attach(writer, type, text(), size);
 }
 
 static void set_clocks(void)
