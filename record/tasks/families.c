@@ -1,6 +1,7 @@
 /* Attaches to processes whose threads may start and end meanwhile. */
 #include "record/tasks/families.h"
 
+#include "record/perf/descriptors.h"
 #include "record/plan/diagnose.h"
 #include "record/tasks/proc.h"
 
@@ -89,13 +90,20 @@ static void open_family(struct families *f, struct session *s, struct family lik
         chosen->failure = code;
 }
 
+/* A quarter of the descriptors is kept for the threads to come. */
+static bool has_enough_rings(const struct families *f)
+{
+    return f->list.count >= MOST_RINGS ||
+           (f->list.count && descriptors_run_short(array_last(f->list).exits.fd / 3 * 4));
+}
+
 static void open_process(struct families *f, struct session *s, size_t process,
                          const struct tids *tids)
 {
     size_t most = MAX(FIRST_RINGS_BYTES / s->target.cpus.cpus.count, LEAST_FIRST_RING_BYTES);
     array_each (tid, tids->list) {
         bool first = *tid == s->target.ids.at[process];
-        if (f->report_exits && !first && f->list.count >= MOST_RINGS) {
+        if (f->report_exits && !first && has_enough_rings(f)) {
             f->partial = true;
             continue;
         }

@@ -157,6 +157,9 @@ void threads_open(struct threads *t, struct session *s)
     t->families.report_exits = true;
     families_attach(&t->families, s);
     tracker_wake_for(&t->tracker, &t->families);
+    s->descriptors += t->tracker.cpus.cpus.count + t->tracker.joined.count;
+    array_each (family, t->families.list)
+        s->descriptors += family->tap.batch->counters.count;
     array_each (chosen, t->families.batches)
         if (chosen->failure)
             blame(t, s, chosen->failure, "the first moments of new threads");
