@@ -71,8 +71,8 @@ static void explain_mistake(const struct signal *signal, struct cause *cause)
 /* The first cause stands, unless sudo would bring the event where a driver might not. */
 static bool outranks(const struct cause *cause, const struct cause *earlier)
 {
-    return !earlier->code ||
-           (!strcmp(cause->code, "root-only") && strcmp(earlier->code, "paranoid") != 0);
+    return !earlier->code || (!strcmp(cause->code, "root-only") &&
+                              !has_word("paranoid needs-sys-admin", earlier->code));
 }
 
 /* Takes the first choice of which the host has any summand. Otherwise the first cause that is not
