@@ -21,7 +21,7 @@ enum track {
 
 /* One metric of one unit. */
 struct line {
-    double least, greatest, sum, seconds; /* Of the open point's measured intervals. */
+    double least, greatest, seconds; /* Of the open point's measured intervals. */
     struct buffer tracks[TRACK_COUNT];
 };
 
@@ -159,7 +159,6 @@ static int on_interval_row(void *context, const struct row *row, struct error *e
         const double value = per_second(t, i) ? row->values[i] / seconds : row->values[i];
         line->least = line->seconds > 0 ? MIN(line->least, value) : value;
         line->greatest = line->seconds > 0 ? MAX(line->greatest, value) : value;
-        line->sum += row->values[i];
         line->seconds += seconds;
     }
     return 0;
@@ -178,12 +177,12 @@ static int on_point_row(void *context, const struct row *row, struct error *err)
         if (line->seconds > 0) {
             pad(line, t->points.count);
             put_packed(&line->tracks[TRACK_VALUE],
-                       per_second(t, i) ? line->sum / line->seconds : row->values[i]);
+                       row->values[i] / (per_second(t, i) ? line->seconds : 1));
             put_packed(&line->tracks[TRACK_LEAST], line->least);
             put_packed(&line->tracks[TRACK_GREATEST], line->greatest);
             put_packed(&line->tracks[TRACK_COVERAGE], row->coverages[i]);
         }
-        line->sum = line->seconds = 0;
+        line->seconds = 0;
     }
     return 0;
 }

@@ -8,7 +8,9 @@ CREATE TABLE gaps (start_ns, end_ns);
 
 CREATE TABLE page_topdown (metric, depth, bottleneck INTEGER);
 CREATE TABLE page_missing (metric, cause, remedy, expected INTEGER);
-CREATE TABLE page_bandwidth (label, unit, platform, observed, average, high, high_share, top, bin, share);
+CREATE TABLE page_bandwidth (
+  label, unit, platform, observed, average, high, high_share, top, bin, share
+);
 
 -- A line has four base64 digits for each point of its scope. Extremes equal to `value` are NULL.
 CREATE TABLE page_axes (scope, step_ns);
@@ -87,7 +89,8 @@ CREATE VIEW page_task_metrics (rank, title, metric) AS VALUES
 
 CREATE VIEW topdown_metrics AS
 WITH RECURSIVE tree (metric) AS (
-  VALUES ('frontend_bound'), ('bad_speculation'), ('backend_bound'), ('retiring'), ('smt_contention')
+  VALUES ('frontend_bound'), ('bad_speculation'), ('backend_bound'), ('retiring'),
+    ('smt_contention')
   UNION SELECT k.metric FROM known_metrics k JOIN tree ON parent = tree.metric
 )
 SELECT metric FROM known_metrics WHERE metric IN tree ORDER BY rowid;
@@ -99,8 +102,9 @@ WHERE intervals AND metric NOT IN (SELECT metric FROM unit_totals WHERE value NO
 -- The data. Whatever can be long is cut to a bound here, and says how much there was.
 
 CREATE VIEW page_recording AS
-SELECT name, started_ns / 1e6 AS started_ms, duration_s, intervals, cpu_model, kernel, profile, damaged,
-  (SELECT count(*) FROM gaps) AS gaps, (SELECT total(end_ns - start_ns) FROM gaps) AS gaps_ns
+SELECT name, started_ns / 1e6 AS started_ms, duration_s, intervals, cpu_model, kernel, profile,
+  damaged, (SELECT count(*) FROM gaps) AS gaps,
+  (SELECT total(end_ns - start_ns) FROM gaps) AS gaps_ns
 FROM recordings;
 
 CREATE VIEW page_cpus AS SELECT cpu, core, socket, node, kind FROM cpus;
@@ -123,15 +127,19 @@ FROM (
   WHERE scope IN ('process', 'thread', 'cgroup', 'region') GROUP BY scope, id
 );
 
-CREATE VIEW page_tasks AS SELECT scope, id, among FROM ranked_tasks WHERE place <= 100 ORDER BY scope, place;
+CREATE VIEW page_tasks AS
+SELECT scope, id, among FROM ranked_tasks WHERE place <= 100 ORDER BY scope, place;
 
 CREATE VIEW page_totals AS
 SELECT scope, id, name, metric, value, round(coverage, 4) AS coverage FROM unit_totals
-WHERE scope NOT IN ('process', 'thread', 'cgroup', 'region') OR (scope, id) IN (SELECT scope, id FROM page_tasks);
+WHERE scope NOT IN ('process', 'thread', 'cgroup', 'region')
+  OR (scope, id) IN (SELECT scope, id FROM page_tasks);
 
 CREATE VIEW page_metrics AS
 SELECT metric, unit, about, caveat,
-  (SELECT formula FROM definitions d WHERE d.metric = k.metric ORDER BY scope <> 'system') AS formula
+  (SELECT formula FROM definitions d WHERE d.metric = k.metric ORDER BY scope <> 'system')
+    AS formula
 FROM known_metrics k WHERE metric IN (SELECT metric FROM unit_totals) ORDER BY rowid;
 
-CREATE VIEW page_marks AS SELECT scope, metric, mode, estimate FROM definitions WHERE estimate OR mode NOT NULL;
+CREATE VIEW page_marks AS
+SELECT scope, metric, mode, estimate FROM definitions WHERE estimate OR mode NOT NULL;

@@ -26,16 +26,30 @@ class Shades {
 
   // A CSS colour for each level.
   static palette() {
-    const stops = [0, 1, 2, 3, 4].map((i) => colour(`heat-${i}`).match(/\w\w/g).map((x) => parseInt(x, 16)));
+    const stops = [0, 1, 2, 3, 4].map((i) =>
+      colour(`heat-${i}`)
+        .match(/\w\w/g)
+        .map((x) => parseInt(x, 16)),
+    );
     return Array.from({ length: 101 }, (_, level) => {
-      const at = Math.min(Math.floor(level / 25), 3), part = level / 25 - at;
-      return `rgb(${stops[at].map((from, i) => Math.round(from + part * (stops[at + 1][i] - from)))})`;
+      const at = Math.min(Math.floor(level / 25), 3),
+        part = level / 25 - at;
+      const mixed = stops[at].map((from, i) => from + part * (stops[at + 1][i] - from));
+      return `rgb(${mixed.map(Math.round)})`;
     });
   }
 
   legend(...notes) {
-    return el(".legend", notes,
-      el("span", quantity(this.low, this.unit, true), el("i.ramp"), quantity(this.high, this.unit, true)),
-      el("span", el("i.hatched"), "not measured"));
+    return el(
+      ".legend",
+      notes,
+      el(
+        "span",
+        quantity(this.low, this.unit, true),
+        el("i.ramp"),
+        quantity(this.high, this.unit, true),
+      ),
+      el("span", el("i.hatched"), "not measured"),
+    );
   }
 }

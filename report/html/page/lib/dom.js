@@ -13,16 +13,28 @@ function el(selector, ...children) {
 function readingElement(reading) {
   const classes = [reading.value === null && ".missing", isPartial(reading) && ".partial"];
   const title = reading.value === null ? "not measured" : qualifiers(reading).join(", ");
-  return el(`span.reading${classes.filter(Boolean).join("")}`, { title }, readingWords(reading),
-    reading.mode && reading.value !== null && el("sup", reading.mode[0]));
+  return el(
+    `span.reading${classes.filter(Boolean).join("")}`,
+    { title },
+    readingWords(reading),
+    reading.mode && reading.value !== null && el("sup", reading.mode[0]),
+  );
 }
 
 // Each row is an array of cells. The first `names` columns are text, and the rest numbers.
 function table(headings, rows, names = 1) {
   const cells = (tag, row) => row.map((cell, i) => el(i < names ? tag : `${tag}.number`, cell));
-  return el(".scroll", el("table",
-    el("thead", el("tr", cells("th", headings))),
-    el("tbody", rows.map((row) => el("tr", cells("td", row))))));
+  return el(
+    ".scroll",
+    el(
+      "table",
+      el("thead", el("tr", cells("th", headings))),
+      el(
+        "tbody",
+        rows.map((row) => el("tr", cells("td", row))),
+      ),
+    ),
+  );
 }
 
 // Buttons of which one is pressed. Chooses the first at once.
@@ -31,7 +43,9 @@ function chooser(choices, onChoose) {
     buttons.forEach((button, i) => (button.ariaPressed = String(i === at)));
     onChoose(choices[at]);
   };
-  const buttons = choices.map(({ title }, at) => el("button", { onclick: () => choose(at) }, title));
+  const buttons = choices.map(({ title }, at) =>
+    el("button", { onclick: () => choose(at) }, title),
+  );
   choose(0);
   return el(".chooser", { role: "group" }, buttons);
 }
@@ -51,9 +65,14 @@ function hideTip() {
 
 function tipRow(label, reading) {
   const varies = reading.least !== reading.greatest;
-  const [least, greatest] = [reading.least, reading.greatest].map((v) => quantity(v ?? null, reading.unit));
+  const [least, greatest] = [reading.least, reading.greatest].map((v) =>
+    quantity(v ?? null, reading.unit),
+  );
   const notes = [varies && `${least} to ${greatest}`, ...qualifiers(reading)].filter(Boolean);
-  return el(".row", el("span", label),
+  return el(
+    ".row",
+    el("span", label),
     el("b", reading.value === null ? "not measured" : readingWords(reading)),
-    el("small", notes.join(" · ")));
+    el("small", notes.join(" · ")),
+  );
 }

@@ -25,11 +25,17 @@ class Plot {
     const redraw = whileShown(() => this.draw());
     new ResizeObserver(redraw).observe(element);
     timeline.addEventListener("zoom", redraw);
-    timeline.addEventListener("cursor", whileShown(() => this.onCursor()));
+    timeline.addEventListener(
+      "cursor",
+      whileShown(() => this.onCursor()),
+    );
     element.onpointerdown = (event) => this.onPress(event);
     element.onpointermove = (event) => this.onMove(event);
     element.onpointerup = (event) => this.onRelease(event);
-    element.onpointerleave = element.onpointercancel = element.onblur = (event) => this.onLeave(event);
+    element.onpointerleave =
+      element.onpointercancel =
+      element.onblur =
+        (event) => this.onLeave(event);
     element.ondblclick = () => timeline.reset();
     element.onkeydown = (event) => this.onKey(event);
     element.onwheel = (event) => {
@@ -79,7 +85,12 @@ class Plot {
   onLeave(event) {
     // A finger leaves as it lifts, and its reading should stay.
     if (event.type === "pointerleave" && event.pointerType === "touch") return;
-    if (event.type === "blur" && this.timeline.cursor !== null && document.querySelector(".plot:hover")) return;
+    if (
+      event.type === "blur" &&
+      this.timeline.cursor !== null &&
+      document.querySelector(".plot:hover")
+    )
+      return;
     this.anchor = null;
     this.selection.hidden = true;
     this.timeline.point(null);
@@ -122,7 +133,8 @@ class Plot {
     context.textAlign = "center";
     context.textBaseline = "alphabetic";
     for (const [time, label] of this.timeline.ticks((this.right - this.left) / 70)) {
-      const x = this.x(time), half = context.measureText(label).width / 2;
+      const x = this.x(time),
+        half = context.measureText(label).width / 2;
       context.fillStyle = colour("rule");
       context.fillRect(Math.round(x), this.bottom, 1, 5);
       context.fillStyle = colour("quiet");
@@ -149,7 +161,8 @@ class Plot {
   }
 
   hatch(context) {
-    const tile = el("canvas", { width: 6, height: 6 }), pen = tile.getContext("2d");
+    const tile = el("canvas", { width: 6, height: 6 }),
+      pen = tile.getContext("2d");
     pen.fillStyle = colour("card");
     pen.fillRect(0, 0, 6, 6);
     pen.fillStyle = colour("hatch");
@@ -159,10 +172,12 @@ class Plot {
 
   // A gap too narrow to see gets a mark on the axis, and hides no data.
   drawGaps(context) {
-    const hatch = this.hatch(context), mark = colour("quiet");
+    const hatch = this.hatch(context),
+      mark = colour("quiet");
     this.clipped(context, () => {
       for (const gap of this.timeline.recording.gaps) {
-        const x = this.x(gap.start_ns), width = this.x(gap.end_ns) - x;
+        const x = this.x(gap.start_ns),
+          width = this.x(gap.end_ns) - x;
         context.fillStyle = width < 1 ? mark : hatch;
         if (width < 1) context.fillRect(x - 1, this.bottom - 4, 2, 4);
         else context.fillRect(x, this.top - 1, width, this.bottom - this.top + 2);
@@ -170,13 +185,14 @@ class Plot {
     });
   }
 
-  // Tints the time axis wherever `partial(position)` holds. A thin strip would pass for a line at 0.
+  // Tints the time axis wherever `partial(position)` holds. A strip would pass for a line at 0.
   drawCoverage(context, points, partial) {
     context.fillStyle = colour("tint");
     context.beginPath();
     for (const [index, point] of points) {
       const x = this.x(point.start_ns);
-      if (partial(index)) context.rect(x, this.bottom + 3, Math.max(this.x(point.end_ns) - x, 1), AXIS_HEIGHT);
+      if (partial(index))
+        context.rect(x, this.bottom + 3, Math.max(this.x(point.end_ns) - x, 1), AXIS_HEIGHT);
     }
     context.fill();
   }

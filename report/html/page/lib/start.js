@@ -6,61 +6,95 @@ const SECTIONS = [];
 
 function header(recording) {
   const { about } = recording;
-  const count = (key) => distinct(recording.cpus.map((cpu) => cpu[key]).filter((id) => id !== null)).length;
-  const machine = [[count("socket"), "socket"], [count("core"), "core"], [count("cpu"), "CPU"]];
+  const count = (key) =>
+    distinct(recording.cpus.map((cpu) => cpu[key]).filter((id) => id !== null)).length;
+  const machine = [
+    [count("socket"), "socket"],
+    [count("core"), "core"],
+    [count("cpu"), "CPU"],
+  ];
   const duration = about.duration_s !== null && durationWords(1e9 * about.duration_s);
   const details = [
-    machine.filter(([number]) => number).map((part) => counted(...part)).join(", "),
+    machine
+      .filter(([number]) => number)
+      .map((part) => counted(...part))
+      .join(", "),
     about.kernel && `Linux ${about.kernel}`,
     about.started_ms && `${utcWords(about.started_ms).slice(0, 19)} UTC`,
     [duration, counted(about.intervals, "interval")].filter(Boolean).join(" in "),
     about.gaps && `${durationWords(about.gaps_ns)} lost in ${counted(about.gaps, "gap")}`,
   ];
-  return el("header",
+  return el(
+    "header",
     el("h1", about.name),
-    el("p.details", [about.cpu_model, ...details].filter(Boolean).map((text) => el("span", text))),
-    el("p.labels", about.damaged ? el("span.badge.doubt", "damaged") : null,
-      recording.labels.map(({ key, value }) => el("span.badge", `${key}=${value}`))));
+    el(
+      "p.details",
+      [about.cpu_model, ...details].filter(Boolean).map((text) => el("span", text)),
+    ),
+    el(
+      "p.labels",
+      about.damaged ? el("span.badge.doubt", "damaged") : null,
+      recording.labels.map(({ key, value }) => el("span.badge", `${key}=${value}`)),
+    ),
+  );
 }
 
 function headlines(recording) {
-  return el(".headlines", recording.measured("system", recording.headlines).map(({ title, metric }) => {
-    const reading = recording.total("system", 0, metric);
-    return el(".card", { title: recording.metricsByName.get(metric).about },
-      el("span", title), el("b", readingWords(reading)),
-      el(isPartial(reading) ? "small.warn" : "small", qualifiers(reading).join(", ")));
-  }));
+  return el(
+    ".headlines",
+    recording.measured("system", recording.headlines).map(({ title, metric }) => {
+      const reading = recording.total("system", 0, metric);
+      return el(
+        ".card",
+        { title: recording.metricsByName.get(metric).about },
+        el("span", title),
+        el("b", readingWords(reading)),
+        el(isPartial(reading) ? "small.warn" : "small", qualifiers(reading).join(", ")),
+      );
+    }),
+  );
 }
 
 function sheet(recording) {
   const timeline = new Timeline(recording);
-  const drawn = [...SECTIONS].sort((a, b) => a.order - b.order)
+  const drawn = [...SECTIONS]
+    .sort((a, b) => a.order - b.order)
     .map(({ title, draw }) => ({ title, body: draw(recording, timeline) }))
     .filter(({ body }) => body);
   const idOf = (title) => title.toLowerCase().replaceAll(" ", "-");
   return {
     timeline,
     links: drawn.map(({ title }) => el("a", { href: `#${idOf(title)}` }, title)),
-    body: [header(recording), headlines(recording),
-      ...drawn.map(({ title, body }) => el("section", { id: idOf(title) }, el("h2", title), body))],
+    body: [
+      header(recording),
+      headlines(recording),
+      ...drawn.map(({ title, body }) => el("section", { id: idOf(title) }, el("h2", title), body)),
+    ],
   };
 }
 
 function comparison(recordings, buttons) {
   const shown = recordings[0].headlines.filter((headline) =>
-    recordings.some((recording) => recording.measured("system", [headline]).length));
+    recordings.some((recording) => recording.measured("system", [headline]).length),
+  );
   const rows = recordings.map((recording, i) => [
-    buttons[i], recording.about.cpu_model ?? "–", recording.findings.length,
+    buttons[i],
+    recording.about.cpu_model ?? "–",
+    recording.findings.length,
     ...shown.map(({ metric }) => readingElement(recording.total("system", 0, metric))),
   ]);
-  return el("section.card", { id: "recordings" },
-    table(["Recording", "CPU", "Findings", ...shown.map(({ title }) => title)], rows, 2));
+  return el(
+    "section.card",
+    { id: "recordings" },
+    table(["Recording", "CPU", "Findings", ...shown.map(({ title }) => title)], rows, 2),
+  );
 }
 
 function start() {
   const scripts = [...document.querySelectorAll("script.recording")];
   const recordings = scripts.map((script) => new Recording(script.textContent));
-  const links = el(".links"), body = el("");
+  const links = el(".links"),
+    body = el("");
   let timeline;
   const show = ({ recording }) => {
     const drawn = sheet(recording);
@@ -69,10 +103,17 @@ function start() {
     body.replaceChildren(...drawn.body);
     document.title = `${recording.about.name} · pmutape`;
   };
-  const buttons = chooser(recordings.map((recording) => ({ title: recording.about.name, recording })), show);
-  document.getElementById("page").append(
-    el("nav", el("b", "pmutape"), links),
-    el("main", recordings.length > 1 && comparison(recordings, [...buttons.children]), body));
-  matchMedia("(prefers-color-scheme: dark)").onchange = () => timeline.dispatchEvent(new Event("zoom"));
+  const buttons = chooser(
+    recordings.map((recording) => ({ title: recording.about.name, recording })),
+    show,
+  );
+  document
+    .getElementById("page")
+    .append(
+      el("nav", el("b", "pmutape"), links),
+      el("main", recordings.length > 1 && comparison(recordings, [...buttons.children]), body),
+    );
+  matchMedia("(prefers-color-scheme: dark)").onchange = () =>
+    timeline.dispatchEvent(new Event("zoom"));
   addEventListener("scroll", hideTip, { passive: true });
 }

@@ -62,8 +62,9 @@ class Timeline extends EventTarget {
 
   // The points in view, each as [position, point].
   visible(scope) {
-    return [...this.recording.pointsByScope.get(scope).entries()]
-      .filter(([, point]) => point.end_ns > this.from && point.start_ns < this.to);
+    return [...this.recording.pointsByScope.get(scope).entries()].filter(
+      ([, point]) => point.end_ns > this.from && point.start_ns < this.to,
+    );
   }
 
   // Round times, at most `most` of them, each as [time, label].
@@ -74,7 +75,11 @@ class Timeline extends EventTarget {
     const shift = this.utc ? 1e6 * (startedMs % (step / 1e6)) : 0;
     const end = step >= 6e10 ? 16 : step >= 1e9 ? 19 : 23;
     const ticks = [];
-    for (let time = Math.ceil((this.from + shift) / step) * step - shift; time <= this.to; time += step) {
+    for (
+      let time = Math.ceil((this.from + shift) / step) * step - shift;
+      time <= this.to;
+      time += step
+    ) {
       const utc = this.utc && utcWords(Math.round(startedMs + time / 1e6));
       const clock = utc && (utc.endsWith("00:00:00.000") ? utc.slice(5, 10) : utc.slice(11, end));
       ticks.push([time, clock || durationWords(time)]);
@@ -93,8 +98,11 @@ class Timeline extends EventTarget {
       point.intervals > 1 && counted(point.intervals, "interval"),
       lost > 0 && `${durationWords(lost)} not recorded`,
     ];
-    return el(".when", `${durationWords(point.start_ns)} to ${durationWords(point.end_ns)}`,
-      el("small", notes.filter(Boolean).join(" · ")));
+    return el(
+      ".when",
+      `${durationWords(point.start_ns)} to ${durationWords(point.end_ns)}`,
+      el("small", notes.filter(Boolean).join(" · ")),
+    );
   }
 
   // The length of a point in words, or null if nothing was thinned.

@@ -2,7 +2,12 @@
 
 const PREFIXES = ["", "k", "M", "G", "T", "P", "E"];
 const PREFIXED = new Map([
-  ["count", ""], ["bytes", "B"], ["bytes/s", "B/s"], ["1/s", "/s"], ["Hz", "Hz"], ["J", "J"],
+  ["count", ""],
+  ["bytes", "B"],
+  ["bytes/s", "B/s"],
+  ["1/s", "/s"],
+  ["Hz", "Hz"],
+  ["J", "J"],
 ]);
 
 // An axis wants no trailing zeros.
@@ -48,10 +53,15 @@ function durationWords(ns) {
   if (ns < 1e9) return ns ? `${Number((ns / 1e6).toPrecision(3))}ms` : "0s";
   const ms = Math.round(ns / 1e6);
   const parts = [
-    [Math.floor(ms / 864e5), "d"], [Math.floor(ms / 36e5) % 24, "h"],
-    [Math.floor(ms / 6e4) % 60, "m"], [(ms % 6e4) / 1e3, "s"],
+    [Math.floor(ms / 864e5), "d"],
+    [Math.floor(ms / 36e5) % 24, "h"],
+    [Math.floor(ms / 6e4) % 60, "m"],
+    [(ms % 6e4) / 1e3, "s"],
   ];
-  return parts.filter(([count]) => count).map((part) => part.join("")).join(" ");
+  return parts
+    .filter(([count]) => count)
+    .map((part) => part.join(""))
+    .join(" ");
 }
 
 // "2027-01-31 14:30:00.000"

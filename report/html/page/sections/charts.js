@@ -8,8 +8,12 @@ class Chart extends Plot {
     this.values = lines.map(() => el("b"));
     const legends = lines.map((line, i) => el("span", this.swatch(i), line.legend, this.values[i]));
     const about = timeline.recording.metricsByName.get(lines[0].metric)?.about ?? "";
-    this.card = el("figure.card", el("figcaption", el("h3", { title: about }, title), this.marks()),
-      el(".legend", legends), this.element);
+    this.card = el(
+      "figure.card",
+      el("figcaption", el("h3", { title: about }, title), this.marks()),
+      el(".legend", legends),
+      this.element,
+    );
     this.showValues();
   }
 
@@ -19,7 +23,9 @@ class Chart extends Plot {
 
   // What qualifies the least covered line as a whole.
   marks() {
-    const totals = this.lines.map((line) => this.timeline.recording.total(line.scope, line.id, line.metric));
+    const totals = this.lines.map((line) =>
+      this.timeline.recording.total(line.scope, line.id, line.metric),
+    );
     const [worst] = totals.sort((a, b) => (a.coverage ?? 1) - (b.coverage ?? 1));
     return el(isPartial(worst) ? "small.warn" : "small", qualifiers(worst).join(", "));
   }
@@ -54,11 +60,16 @@ class Chart extends Plot {
   // From 0, and far enough for every peak in view.
   drawScale(context, points) {
     const readings = this.lines.flatMap((line) => points.map(([index]) => line.readings[index]));
-    const values = readings.flatMap((r) => (r.value === null ? [] : [r.value, r.least, r.greatest]));
-    const least = Math.min(leastOf(values), 0), greatest = Math.max(greatestOf(values), 0);
+    const values = readings.flatMap((r) =>
+      r.value === null ? [] : [r.value, r.least, r.greatest],
+    );
+    const least = Math.min(leastOf(values), 0),
+      greatest = Math.max(greatestOf(values), 0);
     const step = roundStep((greatest - least || 1) / 4);
-    const low = Math.floor(least / step), high = Math.max(Math.ceil(greatest / step - 1e-9), low + 1);
-    this.y = (value) => this.bottom - ((value / step - low) / (high - low)) * (this.bottom - this.top);
+    const low = Math.floor(least / step),
+      high = Math.max(Math.ceil(greatest / step - 1e-9), low + 1);
+    this.y = (value) =>
+      this.bottom - ((value / step - low) / (high - low)) * (this.bottom - this.top);
     for (let tick = low; tick <= high; tick++) {
       const y = Math.round(this.y(tick * step));
       context.fillStyle = colour("rule");
@@ -68,18 +79,25 @@ class Chart extends Plot {
   }
 
   drawLine(context, points, line, paint) {
-    const steps = new Path2D(), band = new Path2D();
+    const steps = new Path2D(),
+      band = new Path2D();
     let reached = null;
     for (const [index, point] of points) {
       const { value, least, greatest } = line.readings[index];
       if (value === null) continue;
-      const from = this.x(point.start_ns), to = Math.max(this.x(point.end_ns), from + 0.1);
+      const from = this.x(point.start_ns),
+        to = Math.max(this.x(point.end_ns), from + 0.1);
       steps[reached === point.start_ns ? "lineTo" : "moveTo"](from, this.y(value));
       steps.lineTo(to, this.y(value));
       band.rect(from, this.y(greatest), Math.max(to - from, 1), this.y(least) - this.y(greatest));
       reached = point.end_ns;
     }
-    Object.assign(context, { fillStyle: paint, strokeStyle: paint, lineJoin: "round", lineCap: "round" });
+    Object.assign(context, {
+      fillStyle: paint,
+      strokeStyle: paint,
+      lineJoin: "round",
+      lineCap: "round",
+    });
     context.globalAlpha = 0.25;
     context.fill(band);
     context.globalAlpha = 1;
@@ -94,7 +112,9 @@ class Chart extends Plot {
     this.clipped(context, () => {
       for (const [i, line] of [...this.lines.entries()].reverse())
         this.drawLine(context, points, line, colour(lineColour(i)));
-      this.drawCoverage(context, points, (index) => this.lines.some((line) => isPartial(line.readings[index])));
+      this.drawCoverage(context, points, (index) =>
+        this.lines.some((line) => isPartial(line.readings[index])),
+      );
     });
   }
 }
@@ -113,7 +133,8 @@ function socketCharts(recording, wanted) {
 function systemCharts(recording, wanted) {
   return [...groupBy(wanted, (choice) => choice.title)].flatMap(([title, choices]) => {
     const lines = choices.flatMap(({ legend, metric }) =>
-      recording.lines("system", metric).map((line) => ({ ...line, legend })));
+      recording.lines("system", metric).map((line) => ({ ...line, legend })),
+    );
     return lines.length ? [[title, lines]] : socketCharts(recording, choices);
   });
 }
@@ -121,37 +142,52 @@ function systemCharts(recording, wanted) {
 function zoomButtons(timeline) {
   const button = (text, title, onclick) => el("button", { title, ariaLabel: title, onclick }, text);
   const whenZoomed = [
-    button("←", "Earlier", () => timeline.pan(-0.5)), button("→", "Later", () => timeline.pan(0.5)),
-    button("All", "Show all of the time", () => timeline.reset()), button("−", "Zoom out", () => timeline.scale(2)),
+    button("←", "Earlier", () => timeline.pan(-0.5)),
+    button("→", "Later", () => timeline.pan(0.5)),
+    button("All", "Show all of the time", () => timeline.reset()),
+    button("−", "Zoom out", () => timeline.scale(2)),
   ];
   const update = () => whenZoomed.forEach((each) => (each.disabled = !timeline.zoomed));
   timeline.addEventListener("zoom", update);
   update();
-  return el(".chooser", whenZoomed, button("+", "Zoom in", () => timeline.scale(0.5)));
+  return el(
+    ".chooser",
+    whenZoomed,
+    button("+", "Zoom in", () => timeline.scale(0.5)),
+  );
 }
 
 function chartsKey(recording, timeline, scope) {
-  const step = timeline.resolution(scope), finer = el("code");
+  const step = timeline.resolution(scope),
+    finer = el("code");
   const update = () => {
-    const [from, to] = [timeline.from, timeline.to].map((ns) => durationWords(ns).replaceAll(" ", ""));
+    const [from, to] = [timeline.from, timeline.to].map((ns) =>
+      durationWords(ns).replaceAll(" ", ""),
+    );
     finer.textContent = timeline.zoomed ? `--from ${from} --to ${to}` : "--from and --to";
   };
   timeline.addEventListener("zoom", update);
   update();
-  return el(".legend",
+  return el(
+    ".legend",
     el("span", "Drag to zoom; double-click to go back."),
     el("span", el("i.tint"), "only partly counted"),
     recording.gaps.length > 0 && el("span", el("i.hatched"), "not recorded"),
     step && el("span", el("i.band"), `least to greatest interval in each point of ${step}`),
-    step && el("p", "For finer points, write a page with ", finer));
+    step && el("p", "For finer points, write a page with ", finer),
+  );
 }
 
 SECTIONS.push({
   order: 30,
   title: "Over time",
   draw(recording, timeline) {
-    const [metrics, events] = [0, 1].map((event) => recording.charts.filter((line) => line.event === event));
-    const bySocket = socketCharts(recording, recording.charts).filter(([, lines]) => lines.length > 1);
+    const [metrics, events] = [0, 1].map((event) =>
+      recording.charts.filter((line) => line.event === event),
+    );
+    const bySocket = socketCharts(recording, recording.charts).filter(
+      ([, lines]) => lines.length > 1,
+    );
     const views = [
       { title: "System", charts: systemCharts(recording, metrics) },
       { title: "Events", charts: systemCharts(recording, events) },
@@ -163,11 +199,17 @@ SECTIONS.push({
       view.cards ??= view.charts.map(([title, lines]) => new Chart(timeline, title, lines).card);
       grid.replaceChildren(...view.cards);
     });
-    const clocks = [{ title: "From the start", utc: false }, { title: "UTC", utc: true }];
+    const clocks = [
+      { title: "From the start", utc: false },
+      { title: "UTC", utc: true },
+    ];
     return [
-      el(".tools", views.length > 1 && scopes,
+      el(
+        ".tools",
+        views.length > 1 && scopes,
         recording.about.started_ms ? chooser(clocks, ({ utc }) => timeline.useUtc(utc)) : null,
-        zoomButtons(timeline)),
+        zoomButtons(timeline),
+      ),
       grid,
       chartsKey(recording, timeline, views[0].charts[0][1][0].scope),
     ];
