@@ -56,7 +56,9 @@ class BrowserCase(TestCase):
 
     def hover(self, canvas, across, down=0.5):
         """The tooltip's heading, and its rows as [label, value, notes]."""
-        self.browser.mouse("Moved", *self.spot(canvas, across, down))
+        place, layout = self.spot(canvas, across, down), self.browser.each(".card", "e.offsetTop")
+        self.browser.mouse("Moved", *place)
+        self.assertEqual(self.browser.each(".card", "e.offsetTop"), layout, "the page moved")
         (when,) = self.browser.each("#tip:not([hidden]) .when", "e.firstChild.textContent")
         return when, self.browser.each("#tip .row", "[...e.children].map(c => c.textContent)")
 
