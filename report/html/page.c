@@ -13,23 +13,26 @@
 #define FOLDER "report/html/page/"
 
 extern const struct page_source totals_source, charts_source, gaps_source, topdown_source,
-    bandwidth_source, missing_source;
+    bandwidth_source, missing_source, functions_source;
 
 /* The totals come first, since they describe the metrics among which the others choose. */
 static const struct page_source *const sources[] = {
-    &totals_source,  &charts_source,    &gaps_source,
-    &topdown_source, &bandwidth_source, &missing_source,
+    &totals_source,    &charts_source,  &gaps_source,      &topdown_source,
+    &bandwidth_source, &missing_source, &functions_source,
 };
 
 #define SOURCE_COUNT ARRAY_SIZE(sources)
 
-static int on_interval(void *context, const struct interval *interval, struct error *err)
+static struct observer chain_observers(void **states)
 {
-    void **states = context;
-    for (size_t i = 0; interval->meter && i < SOURCE_COUNT; i++)
-        if (sources[i]->on_interval && sources[i]->on_interval(states[i], interval, err) < 0)
-            return -1;
-    return 0;
+    struct observer first = { 0 }, *last = &first;
+    for (size_t i = 0; i < SOURCE_COUNT; i++)
+        if (sources[i]->observe) {
+            struct observer *own = sources[i]->observe(states[i]);
+            last->next = own;
+            last = own;
+        }
+    return first;
 }
 
 static int fill(struct sheet *sheet, void **states, struct error *err)
@@ -37,11 +40,8 @@ static int fill(struct sheet *sheet, void **states, struct error *err)
     struct store *store = sheet->store;
     struct store_plan plan = bandwidth_plan;
     plan.definitions = true;
-    const struct replay_request opening = {
-        .input = sheet->input,
-        .arguments = sheet->request->arguments,
-        .observer = { .context = states, .on_interval = on_interval },
-    };
+    const struct replay_request opening = { sheet->input, sheet->request->arguments,
+                                            .observer = chain_observers(states) };
     sheet->db = store_database(store);
     if (database_run(sheet->db, asset_text("schema/sql/page.sql"), err) < 0 ||
         !(sheet->replay = replay_open(&opening, err)) ||

@@ -17,9 +17,8 @@ struct sheet {
 /* Each function gets the source's state, which starts as `size` zero bytes. Any may be NULL. */
 struct page_source {
     size_t size;
-    int (*attach)(void *state, const struct sheet *, struct error *err); /* Asks for its folds. */
-    int (*on_interval)(void *state, const struct interval *,
-                       struct error *err);                                 /* In the window. */
+    struct observer *(*observe)(void *state); /* Before the replay opens. */
+    int (*attach)(void *state, const struct sheet *, struct error *err);   /* Asks for its folds. */
     int (*complete)(void *state, const struct sheet *, struct error *err); /* After the run. */
     void (*close)(void *state);                                            /* Always. */
 };

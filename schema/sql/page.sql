@@ -7,9 +7,11 @@ CREATE TABLE unit_totals (scope, id INTEGER, name, metric, value, coverage);
 CREATE TABLE gaps (start_ns, end_ns);
 
 CREATE TABLE page_topdown (metric, depth, bottleneck INTEGER);
+CREATE TABLE page_hotspots (name, module, self, total);
+CREATE TABLE page_sampling (samples, amount, unit, functions, caveats);
 CREATE TABLE page_missing (metric, cause, remedy, expected INTEGER);
 CREATE TABLE page_bandwidth (
-  label, unit, platform, observed, average, high, high_share, top, bin, share
+  label, metric, unit, platform, observed, average, high, high_share, top, bin, share
 );
 
 -- A line has four base64 digits for each point of its scope. Extremes equal to `value` are NULL.

@@ -9,6 +9,7 @@ from guest.bed import machines
 from guest.bed.qemu import Step, boot
 from support.harness import BIN, DATA, TestCase, needs_data, report, run, sql
 from support.page import HOSTILE, Page, assert_equals_sql, eventful, hostile, sql_totals
+from support.stacks import Stacks
 
 IPC = 'canvas[aria-label="Instructions per cycle"]'
 HEAT = "#heat-map canvas"
@@ -178,6 +179,16 @@ class Behaviour(BrowserCase):
         self.hover(".charts canvas", 0.5)
         self.assertEqual(self.browser.each("img, #page script"), [])
         self.assertEqual(len(self.browser.each("script")), 2)
+
+    def test_hotspots_are_ranked(self):
+        stacks, name = Stacks(), "vector<img src=x>" * 20
+        stacks.hit("worker", ["main", name], 30)
+        stacks.hit("worker", ["main"], 10)
+        stacks.sample()
+        self.open(stacks.tape.write(self.tmp / "run.pmut"))
+        self.assertEqual(self.rows("#hotspots"),
+                         [[name, "app", "30.00 ms", "75.00%", "30.00 ms", "75.00%"],
+                          ["main", "app", "10.00 ms", "25.00%", "40.00 ms", "100.0%"]])
 
     def test_gaps_absence_and_doubt_are_visible(self):
         self.open(eventful(self.tmp / "run.pmut"))

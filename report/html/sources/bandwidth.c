@@ -5,7 +5,7 @@
 static int add_domain(sqlite3_stmt *insert, const struct bandwidth *domain, struct error *err)
 {
     for (int64_t bin = 0; bin < BANDWIDTH_BINS; bin++)
-        if (database_insert(insert, err, "ttddddddid", domain->label, domain->unit,
+        if (database_insert(insert, err, "tttddddddid", domain->label, domain->metric, domain->unit,
                             domain->platform_maximum, domain->observed_maximum, domain->average,
                             BANDWIDTH_HIGH, domain->high_share, domain->top, bin,
                             domain->bins[bin]) < 0)
@@ -21,7 +21,7 @@ static int complete(void *state, const struct sheet *sheet, struct error *err)
     if (count < 0)
         return -1;
     sqlite3_stmt *insert = database_prepare(
-        sheet->db, "INSERT INTO page_bandwidth VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", err);
+        sheet->db, "INSERT INTO page_bandwidth VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", err);
     int result = insert ? 0 : -1;
     for (int i = 0; result == 0 && i < count; i++)
         result = add_domain(insert, &domains[i], err);

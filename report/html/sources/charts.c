@@ -111,4 +111,5 @@ static void release(void *state)
     array_free(charts->thinners);
 }
 
-const struct page_source charts_source = { sizeof(struct charts), attach, NULL, complete, release };
+const struct page_source charts_source = { sizeof(struct charts), .attach = attach,
+                                           .complete = complete, .close = release };

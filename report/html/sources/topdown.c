@@ -39,4 +39,5 @@ static void release(void *state)
     sqlite3_finalize(topdown->insert);
 }
 
-const struct page_source topdown_source = { sizeof(struct topdown), attach, .close = release };
+const struct page_source topdown_source = { sizeof(struct topdown), .attach = attach,
+                                            .close = release };

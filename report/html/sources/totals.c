@@ -90,4 +90,5 @@ static void release(void *state)
     }
 }
 
-const struct page_source totals_source = { sizeof(struct totals), attach, NULL, NULL, release };
+const struct page_source totals_source = { sizeof(struct totals), .attach = attach,
+                                           .close = release };

@@ -21,6 +21,9 @@ function readingElement(reading) {
   );
 }
 
+const qualifiersElement = (reading) =>
+  el(isPartial(reading) ? "small.warn" : "small", qualifiers(reading).join(", "));
+
 // Each row is an array of cells. The first `names` columns are text, and the rest numbers.
 function table(headings, rows, names = 1) {
   const cells = (tag, row) => row.map((cell, i) => el(i < names ? tag : `${tag}.number`, cell));

@@ -49,7 +49,7 @@ function headlines(recording) {
         { title: recording.metricsByName.get(metric).about },
         el("span", title),
         el("b", readingWords(reading)),
-        el(isPartial(reading) ? "small.warn" : "small", qualifiers(reading).join(", ")),
+        qualifiersElement(reading),
       );
     }),
   );

@@ -26,8 +26,8 @@ function histogram(bins) {
   ];
 }
 
-function bandwidthCard(bins) {
-  const [{ label, unit, platform, observed, average, high, high_share }] = bins;
+function bandwidthCard(recording, bins) {
+  const [{ label, metric, unit, platform, observed, average, high, high_share }] = bins;
   const figures = [
     ["Average", quantity(average, unit)],
     ["Observed maximum", quantity(observed, unit)],
@@ -36,7 +36,7 @@ function bandwidthCard(bins) {
   ];
   return el(
     "figure.card",
-    el("figcaption", el("h3", label), el("small", "share of the time")),
+    el("figcaption", el("h3", label), qualifiersElement(recording.total("system", 0, metric))),
     histogram(bins),
     el(
       "dl",
@@ -52,8 +52,13 @@ SECTIONS.push({
     recording.bandwidth.length > 0 && [
       el(
         ".domains",
-        [...groupBy(recording.bandwidth, (bin) => bin.label).values()].map(bandwidthCard),
+        [...groupBy(recording.bandwidth, (bin) => bin.label).values()].map((bins) =>
+          bandwidthCard(recording, bins),
+        ),
       ),
-      el("p.legend", "“One socket” and “one link” take the busiest in each interval."),
+      el(
+        "p.legend",
+        "Bars are shares of the time. “One socket” and “one link” take the busiest in each interval.",
+      ),
     ],
 });

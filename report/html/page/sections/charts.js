@@ -27,7 +27,7 @@ class Chart extends Plot {
       this.timeline.recording.total(line.scope, line.id, line.metric),
     );
     const [worst] = totals.sort((a, b) => (a.coverage ?? 1) - (b.coverage ?? 1));
-    return el(isPartial(worst) ? "small.warn" : "small", qualifiers(worst).join(", "));
+    return qualifiersElement(worst);
   }
 
   readingAt(line, index) {
