@@ -92,31 +92,31 @@ pmu amd_l3 l3
 pmu amd_df socket
 
 pmu power socket
-event package_joules = power/energy-pkg/ | powercap/package/
-event dram_joules = power/energy-ram/ | powercap/dram/
+event package_joules = power/energy-pkg/ | powercap/package/ | register/package-energy/
+event dram_joules = power/energy-ram/ | powercap/dram/ | register/dram-energy/
 
 pmu cstate_core core
 pmu cstate_die die
 pmu cstate_pkg socket
-event core_c1_ticks = cstate_core/c1-residency/
-event core_c3_ticks = cstate_core/c3-residency/
-event core_c6_ticks = cstate_core/c6-residency/
-event core_c7_ticks = cstate_core/c7-residency/
-event package_c2_ticks = cstate_pkg/c2-residency/ | cstate_die/c2-residency/
-event package_c3_ticks = cstate_pkg/c3-residency/ | cstate_die/c3-residency/
-event package_c6_ticks = cstate_pkg/c6-residency/ | cstate_die/c6-residency/
-event package_c7_ticks = cstate_pkg/c7-residency/ | cstate_die/c7-residency/
-event package_c8_ticks = cstate_pkg/c8-residency/
-event package_c9_ticks = cstate_pkg/c9-residency/
-event package_c10_ticks = cstate_pkg/c10-residency/
+event core_c1_ticks = cstate_core/c1-residency/ | register/core-c1/
+event core_c3_ticks = cstate_core/c3-residency/ | register/core-c3/
+event core_c6_ticks = cstate_core/c6-residency/ | register/core-c6/
+event core_c7_ticks = cstate_core/c7-residency/ | register/core-c7/
+event package_c2_ticks = cstate_pkg/c2-residency/ | cstate_die/c2-residency/ | register/package-c2/
+event package_c3_ticks = cstate_pkg/c3-residency/ | cstate_die/c3-residency/ | register/package-c3/
+event package_c6_ticks = cstate_pkg/c6-residency/ | cstate_die/c6-residency/ | register/package-c6/
+event package_c7_ticks = cstate_pkg/c7-residency/ | cstate_die/c7-residency/ | register/package-c7/
+event package_c8_ticks = cstate_pkg/c8-residency/ | register/package-c8/
+event package_c9_ticks = cstate_pkg/c9-residency/ | register/package-c9/
+event package_c10_ticks = cstate_pkg/c10-residency/ | register/package-c10/
 
-event core_headroom = hwmon/core-headroom/
+event core_headroom = hwmon/core-headroom/ | register/core-headroom/
     fold min
-event package_headroom = hwmon/package-headroom/
+event package_headroom = hwmon/package-headroom/ | register/package-headroom/
     fold min
-event core_celsius = hwmon/core-temperature/
+event core_celsius = hwmon/core-temperature/ | register/core-temperature/
     fold max
-event package_celsius = hwmon/package-temperature/
+event package_celsius = hwmon/package-temperature/ | register/package-temperature/
     fold max
 event core_throttles = thermal/core-throttles/
 event package_throttles = thermal/package-throttles/

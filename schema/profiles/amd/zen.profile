@@ -47,3 +47,17 @@ group clocks = tsc aperf mperf
 group energy = package_joules
 group heat = package_celsius
 group cstates =
+
+# Registers: see docs/registers.md. Event 0x03 needs a pair of counters.
+event counter_registers = \
+    register/core-counters,select=0xc0010200,count=0xc0010201,stride=2,bits=48,general=6/
+event counter_rules = register/rule,code=0x03,mask=0xf000000ff,counters=0/
+event generic_codes = register/generic-instructions,code=0xc0/ \
+    | register/generic-cycles,code=0x76/ \
+    | register/generic-branches,code=0xc2/ \
+    | register/generic-branch-misses,code=0xc3/ \
+    | register/generic-cache-references,code=0xff60/ \
+    | register/generic-cache-misses,code=0x0964/
+event package_energy_register = \
+    register/package-energy,address=0xc001029b,bits=32,units=0xc0010299/
+    scopes socket

@@ -38,3 +38,7 @@ group causes = branch_misses clears unfinished_cycles unfinished_load_cycles
 group backend = backend_slots unfinished_cycles unfinished_load_cycles
 set topdown = level1 level2 causes os
 set memory += backend
+
+event counter_registers = \
+    register/core-counters,select=0xc0010200,count=0xc0010201,stride=2,bits=48,general=6,\
+    enable=0xc0000301/

@@ -33,3 +33,16 @@ event l1_miss_pending_cycles = cpu_core/event=0x48,umask=0x01,name=L1D_PEND_MISS
 event l1_missed_loads = cpu_core/event=0x43,umask=0xfd,name=MEM_LOAD_COMPLETED.L1_MISS_ANY/
 
 group core += l2_misses l2_hits
+
+# The two kinds of core have different counters, which only the kernel drives.
+signal counter_registers = NULL
+event core_state_registers = register/core-c1,address=0x660,witness=0x1a2/ \
+    | register/core-c6,address=0x3fd,witness=0x1a2/ \
+    | register/core-c7,address=0x3fe,witness=0x1a2/
+    scopes core
+event package_state_registers = register/package-c2,address=0x60d,witness=0x1a2/ \
+    | register/package-c3,address=0x3f8,witness=0x1a2/ \
+    | register/package-c6,address=0x3f9,witness=0x1a2/ \
+    | register/package-c8,address=0x630,witness=0x1a2/ \
+    | register/package-c10,address=0x632,witness=0x1a2/
+    scopes die

@@ -12,3 +12,11 @@ signal l3_hits = l3_unshared_hits + l3_snooped_hits
     about Retired loads that hit L3. As in PCM, the misses beside them include stores and code.
 signal l2_misses = l3_hits + l3_misses
 signal l2_hit_ratio = l2_hits / (l2_hits + l2_misses)
+
+event counter_rules = register/rule,code=0x00,counters=0/ \
+    | register/rule,code=0xb7,counters=0/ \
+    | register/rule,code=0xbb,counters=0/ \
+    | register/rule,code=0xcd,counters=0/ \
+    | register/rule,code=0x48,counters=0x4/ \
+    | register/rule,code=0x8a3,mask=0x8ff,counters=0x4/ \
+    | register/rule,code=0x1c0,mask=0xffff,counters=0x2/

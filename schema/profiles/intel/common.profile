@@ -43,3 +43,26 @@ group miss_stalls = l1_miss_stalls l2_miss_stalls l3_miss_stalls load_stalls
 group miss_latency = l1_miss_latency
 group store_stalls = store_stalls
 set memory = basic miss_stalls store_stalls miss_latency accesses numa remote_cache os uncore
+
+# Registers: see docs/registers.md.
+event counter_registers = register/core-counters,select=0x186,count=0xc1,bits=48,enable=0x38f,\
+    control=0x38d,fixed_count=0x309,general=4,write=0x4c1/
+event generic_codes = register/generic-instructions,code=0xc0,fixed=0/ \
+    | register/generic-cycles,code=0x3c,fixed=1/ \
+    | register/generic-ref-cycles,fixed=2/ \
+    | register/generic-branches,code=0xc4/ \
+    | register/generic-branch-misses,code=0xc5/ \
+    | register/generic-cache-references,code=0x4f2e/ \
+    | register/generic-cache-misses,code=0x412e/
+event core_heat_registers = \
+    register/core-headroom,address=0x19c,shift=16,bits=7,valid=31,degrees=1/ \
+    | register/core-temperature,address=0x19c,shift=16,bits=7,valid=31,degrees=1,limit=0x1a2/
+    scopes core
+event package_heat_registers = \
+    register/package-headroom,address=0x1b1,shift=16,bits=7,degrees=1/ \
+    | register/package-temperature,address=0x1b1,shift=16,bits=7,degrees=1,limit=0x1a2/
+    scopes die
+event package_energy_register = register/package-energy,address=0x611,bits=32,units=0x606/
+    scopes die
+event dram_energy_register = register/dram-energy,address=0x619,bits=32,units=0x606/
+    scopes die

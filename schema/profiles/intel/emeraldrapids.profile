@@ -29,3 +29,22 @@ event dram_write_bytes = uncore_imc/cas_count_write/ \
 group core += l2_misses l2_hits branches branch_misses
 group miss_stalls += store_stalls
 group miss_latency = l1_miss_latency loads stores
+
+event counter_registers = register/core-counters,select=0x186,count=0xc1,bits=48,enable=0x38f,\
+    control=0x38d,fixed_count=0x309,general=8,usual=0xf,write=0x4c1/
+event counter_rules = register/rule,code=0x00,counters=0/ \
+    | register/rule,code=0x2a,mask=0xfe,counters=0/ \
+    | register/rule,code=0xcd,counters=0/ \
+    | register/rule,code=0xc6,counters=0/ \
+    | register/rule,code=0x40ad,mask=0xffff,counters=0/ \
+    | register/rule,code=0x4c2,mask=0xffff,counters=0/ \
+    | register/rule,code=0x4a4,mask=0xffff,counters=0x1/ \
+    | register/rule,code=0x8a4,mask=0xffff,counters=0x1/ \
+    | register/rule,code=0xce,counters=0x1/ \
+    | register/rule,code=0xc4,mask=0xfe,counters=0xff/
+event core_state_registers = register/core-c1,address=0x660,witness=0x1a2/ \
+    | register/core-c6,address=0x3fd,witness=0x1a2/
+    scopes core
+event package_state_registers = register/package-c2,address=0x60d,witness=0x1a2/ \
+    | register/package-c6,address=0x3f9,witness=0x1a2/
+    scopes die

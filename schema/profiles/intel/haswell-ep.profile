@@ -7,3 +7,6 @@ event local_dram_loads = cpu/event=0xd3,umask=0x01,name=MEM_LOAD_UOPS_L3_MISS_RE
 event remote_dram_loads = cpu/event=0xd3,umask=0x04,name=MEM_LOAD_UOPS_L3_MISS_RETIRED.REMOTE_DRAM/
 event remote_cache_loads = \
     cpu/event=0xd3,umask=0x30,name=MEM_LOAD_UOPS_L3_MISS_RETIRED.REMOTE_FWD_AND_REMOTE_HITM/
+
+event dram_energy_register = register/dram-energy,address=0x619,bits=32,exponent=16/
+    scopes die

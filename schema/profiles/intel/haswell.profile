@@ -20,3 +20,12 @@ signal l3_miss_stalls = l2_miss_stalls * 7 * l3_missed_loads / (l3_hit_loads + 7
 group miss_stalls = l1_miss_stalls l2_miss_stalls load_stalls
 group l3_loads = l3_hit_loads l3_missed_loads
 set memory += l3_loads
+
+event counter_rules = register/rule,code=0x00,counters=0/ \
+    | register/rule,code=0xb7,counters=0/ \
+    | register/rule,code=0xbb,counters=0/ \
+    | register/rule,code=0xcd,counters=0/ \
+    | register/rule,code=0xd0,mask=0xfc,counters=0xf,smt=0/ \
+    | register/rule,code=0x48,counters=0x4/ \
+    | register/rule,code=0x8a3,mask=0x8ff,counters=0x4/ \
+    | register/rule,code=0x1c0,mask=0xffff,counters=0x2/

@@ -9,3 +9,12 @@ event dram_write_bytes = uncore_imc/cas_count_write/ \
     | 64 * uncore_imc/event=0x04,umask=0x30,name=UNC_M_CAS_COUNT.WR/
 event l3_requests = uncore_cha/event=0x34,umask=0x1fffff,name=UNC_CHA_LLC_LOOKUP.ALL/
 event l3_request_misses = uncore_cha/event=0x34,umask=0x1fe001,name=UNC_CHA_LLC_LOOKUP.MISS_ALL/
+
+event dram_energy_register = register/dram-energy,address=0x619,bits=32,exponent=16/
+    scopes die
+event core_state_registers = register/core-c1,address=0x660,witness=0x1a2/ \
+    | register/core-c6,address=0x3fd,witness=0x1a2/
+    scopes core
+event package_state_registers = register/package-c2,address=0x60d,witness=0x1a2/ \
+    | register/package-c6,address=0x3f9,witness=0x1a2/
+    scopes die

@@ -43,3 +43,15 @@ group heavy = retired_uops issued_uops microcode_uops decoded_uops first_decoder
     first_decoder_cycles
 group backend += one_port_cycles two_port_cycles
 set topdown = level1 level2 backend heavy os
+
+event counter_registers = register/core-counters,select=0x186,count=0xc1,bits=48,enable=0x38f,\
+    control=0x38d,fixed_count=0x309,general=8,usual=0xf,write=0x4c1/
+event counter_rules = register/rule,code=0x00,counters=0/ \
+    | register/rule,code=0xb7,counters=0/ \
+    | register/rule,code=0xbb,counters=0/ \
+    | register/rule,code=0xcd,counters=0/ \
+    | register/rule,code=0xc6,counters=0/ \
+    | register/rule,code=0xc4,mask=0xfe,counters=0xff/
+event core_state_registers = register/core-c6,address=0x3fd,witness=0x1a2/ \
+    | register/core-c7,address=0x3fe,witness=0x1a2/
+    scopes core

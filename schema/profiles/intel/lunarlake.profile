@@ -22,3 +22,8 @@ signal l2_bound = l2_stalls / cycles
 signal l3_bound = l3_stalls / cycles
 
 group miss_stalls = l1_stalls l2_stalls l3_stalls l3_miss_stalls store_stalls
+
+event package_state_registers = register/package-c2,address=0x60d,witness=0x1a2/ \
+    | register/package-c6,address=0x3f9,witness=0x1a2/ \
+    | register/package-c10,address=0x632,witness=0x1a2/
+    scopes die

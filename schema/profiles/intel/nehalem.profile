@@ -35,3 +35,26 @@ event dram_write_bytes = 64 * uncore/qmc_writes_full_any/
 
 group l1 = l1_hits l1_fill_buffer_hits
 set memory = basic accesses l3 os uncore
+
+event counter_registers = register/core-counters,select=0x186,count=0xc1,bits=48,enable=0x38f,\
+    control=0x38d,fixed_count=0x309,general=4/
+event counter_rules = register/rule,code=0x00,counters=0/ \
+    | register/rule,code=0xb7,counters=0/ \
+    | register/rule,code=0xbb,counters=0/ \
+    | register/rule,code=0x100b,mask=0xffff,counters=0/ \
+    | register/rule,code=0x40,mask=0xfc,counters=0x3/ \
+    | register/rule,code=0x48,counters=0x3/ \
+    | register/rule,code=0x4c,mask=0xfd,counters=0x3/ \
+    | register/rule,code=0x50,mask=0xfc,counters=0x3/ \
+    | register/rule,code=0x63,counters=0x3/ \
+    | register/rule,code=0x60,counters=0x1/ \
+    | register/rule,code=0xb3,counters=0x1/
+event core_state_registers = register/core-c3,address=0x3fc,witness=0x1a2/ \
+    | register/core-c6,address=0x3fd,witness=0x1a2/
+    scopes core
+event package_state_registers = register/package-c3,address=0x3f8,witness=0x1a2/ \
+    | register/package-c6,address=0x3f9,witness=0x1a2/ \
+    | register/package-c7,address=0x3fa,witness=0x1a2/
+    scopes die
+signal package_energy_register = NULL
+signal dram_energy_register = NULL

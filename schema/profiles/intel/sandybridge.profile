@@ -51,3 +51,22 @@ signal backend_bound = max(0, 1 - frontend_bound - bad_speculation - retiring)
 group level1 = cycles instructions undelivered_slots issued_uops retired_uops recovery_cycles
 group sharing = any_thread_cycles any_thread_recovery alone_ticks active_ticks
 set topdown = level1 sharing os
+
+# With SMT, retired-load events also leak into the sibling's counter.
+event counter_rules = register/rule,code=0x00,counters=0/ \
+    | register/rule,code=0xb7,counters=0/ \
+    | register/rule,code=0xbb,counters=0/ \
+    | register/rule,code=0xcd,counters=0/ \
+    | register/rule,code=0xd0,mask=0xfc,counters=0xf,smt=0/ \
+    | register/rule,code=0x48,counters=0x4/ \
+    | register/rule,code=0xa3,counters=0x4/ \
+    | register/rule,code=0x1c0,mask=0xffff,counters=0x2/
+event core_state_registers = register/core-c3,address=0x3fc,witness=0x1a2/ \
+    | register/core-c6,address=0x3fd,witness=0x1a2/ \
+    | register/core-c7,address=0x3fe,witness=0x1a2/
+    scopes core
+event package_state_registers = register/package-c2,address=0x60d,witness=0x1a2/ \
+    | register/package-c3,address=0x3f8,witness=0x1a2/ \
+    | register/package-c6,address=0x3f9,witness=0x1a2/ \
+    | register/package-c7,address=0x3fa,witness=0x1a2/
+    scopes die

@@ -45,3 +45,15 @@ group level2 = fetch_latency_slots fetch_bandwidth_slots mispredict_slots clear_
     restricted_slots
 set topdown = level1 level2 os
 set memory = basic accesses numa remote_cache os uncore
+
+event counter_registers = register/core-counters,select=0x186,count=0xc1,bits=48,enable=0x38f,\
+    control=0x38d,fixed_count=0x309,general=8,write=0x4c1/
+event counter_rules = register/rule,code=0x00,counters=0/ \
+    | register/rule,code=0xb7,counters=0/ \
+    | register/rule,code=0x5d0,mask=0xffff,counters=0/
+event core_state_registers = register/core-c1,address=0x660,witness=0x1a2/ \
+    | register/core-c6,address=0x3fd,witness=0x1a2/
+    scopes core
+event package_state_registers = register/package-c2,address=0x60d,witness=0x1a2/ \
+    | register/package-c6,address=0x3f9,witness=0x1a2/
+    scopes die

@@ -49,3 +49,18 @@ group miss_latency = l1_miss_latency fill_buffers_full
 group accesses = loads stores l2_hits
 set topdown = level1 sharing level2 backend ports os
 set memory += level1 sharing backend ports
+
+event counter_rules = register/rule,code=0x00,counters=0/ \
+    | register/rule,code=0xb7,counters=0/ \
+    | register/rule,code=0xbb,counters=0/ \
+    | register/rule,code=0xcd,counters=0/ \
+    | register/rule,code=0xc6,counters=0/ \
+    | register/rule,code=0x1c0,mask=0xffff,counters=0/
+event package_state_registers = register/package-c2,address=0x60d,witness=0x1a2/ \
+    | register/package-c3,address=0x3f8,witness=0x1a2/ \
+    | register/package-c6,address=0x3f9,witness=0x1a2/ \
+    | register/package-c7,address=0x3fa,witness=0x1a2/ \
+    | register/package-c8,address=0x630,witness=0x1a2/ \
+    | register/package-c9,address=0x631,witness=0x1a2/ \
+    | register/package-c10,address=0x632,witness=0x1a2/
+    scopes die

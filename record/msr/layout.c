@@ -1,0 +1,142 @@
+/* Reads the description of the core counters, and encodes events for them. */
+#include "record/msr/layout.h"
+
+#include "record/msr/device.h"
+
+#include <linux/perf_event.h>
+#include <string.h>
+
+#define SELECTOR_FORMATS "umask=config:8-15 edge=config:18 inv=config:23 cmask=config:24-31"
+#define INTEL_FORMATS "event=config:0-7 " SELECTOR_FORMATS
+#define AMD_FORMATS "event=config:0-7,32-35 " SELECTOR_FORMATS
+/* The bits that those name. The others would raise interrupts, or count another thread's work. */
+#define INTEL_BITS UINT64_C(0xff84ffff)
+#define AMD_BITS UINT64_C(0xfff84ffff)
+
+static uint32_t term(const struct spec *spec, const char *key, uint32_t otherwise)
+{
+    return (uint32_t)term_value(spec, key, otherwise);
+}
+
+bool layout_read(struct layout *layout, const struct profile *profile, const struct host *host)
+{
+    const struct topology *topology = &host->topology;
+    const struct spec *spec = description_find(profile, "core-counters").spec;
+    if (!spec || !term(spec, "select", 0) || !term(spec, "count", 0) || term(spec, "bits", 0) < 32)
+        return false;
+    const char *formats = host->identity.vendor == VENDOR_AMD ? AMD_FORMATS : INTEL_FORMATS;
+    *layout = (struct layout){
+        .pmu = { "cpu", PERF_TYPE_RAW, true, formats },
+        .select = term(spec, "select", 0),
+        .count = term(spec, "count", 0),
+        .stride = term(spec, "stride", 1),
+        .write = term(spec, "write", 0),
+        .enable = term(spec, "enable", 0),
+        .control = term(spec, "control", 0),
+        .fixed_count = term(spec, "fixed_count", 0),
+        .general = MIN(term(spec, "general", 0), (unsigned)MOST_GENERAL),
+        .bits = MIN(term(spec, "bits", 0), 64U),
+        .usual = term(spec, "usual", UINT8_MAX),
+        .smt =
+            topology_count(topology, SCOPE_CORE, &topology->online) < topology->online.cpus.count,
+        .rules = descriptions_find(profile, "rule"),
+    };
+    layout->fixed = layout->control && layout->fixed_count ? MOST_FIXED : 0;
+    return true;
+}
+
+void layout_free(struct layout *layout)
+{
+    array_free(layout->rules.list);
+}
+
+static unsigned general_slots(const struct layout *layout, uint64_t code)
+{
+    unsigned present = (unsigned)low_bits(layout->general);
+    array_each (rule, layout->rules.list) {
+        if ((code & term_value(rule->spec, "mask", 0xff)) != term_value(rule->spec, "code", 0))
+            continue;
+        unsigned slots = term(rule->spec, "counters", 0);
+        return present & (layout->smt ? term(rule->spec, "smt", slots) : slots);
+    }
+    return present & layout->usual;
+}
+
+static bool refuse(struct cause *cause, const char *why)
+{
+    cause_set(cause, "msr-unsupported", "--backend msr %s", why);
+    cause_remedy(cause, "use --backend perf");
+    return false;
+}
+
+static bool encode_generic(const struct layout *layout, const struct profile *profile,
+                           const struct generic_event *generic, struct counter *counter,
+                           struct demand *demand)
+{
+    char *name = xformat("generic-%s", generic->name);
+    const struct spec *known = description_find(profile, name).spec;
+    free(name);
+    if (!known)
+        return false;
+    counter->type = generic->type;
+    counter->config[0] = generic->config;
+    counter->event.alias = generic->name;
+    demand->selector = term_value(known, "code", 0);
+    demand->slots = demand->selector ? general_slots(layout, demand->selector) : 0;
+    unsigned fixed = term(known, "fixed", MOST_FIXED);
+    if (fixed < layout->fixed)
+        demand->slots |= 1U << (MOST_GENERAL + fixed);
+    return true;
+}
+
+static bool encode_terms(const struct layout *layout, const struct spec *spec,
+                         struct counter *counter, struct demand *demand)
+{
+    struct error ignored;
+    /* In cpu/edge,event=1/ the first word is a bare term. */
+    struct spec flag = { .text = "", .terms = &(struct term){ spec->name, 1 }, .term_count = 1 };
+    if ((*spec->name && spec_encode(&flag, &layout->pmu, counter->config, &ignored) < 0) ||
+        spec_encode(spec, &layout->pmu, counter->config, &ignored) < 0)
+        return false;
+    uint64_t allowed = strcmp(layout->pmu.formats, AMD_FORMATS) ? INTEL_BITS : AMD_BITS;
+    counter->type = layout->pmu.type;
+    counter->event.encoded = true;
+    demand->selector = counter->config[0];
+    demand->slots = general_slots(layout, demand->selector);
+    return !(counter->config[0] & ~allowed) && !counter->config[1] && !counter->config[2];
+}
+
+bool layout_encode(const struct layout *layout, const struct profile *profile,
+                   const struct spec *spec, struct counter *counter, struct demand *demand,
+                   struct cause *cause)
+{
+    const struct generic_event *generic = generic_event_find(spec->name);
+    enum mode mode = spec_mode(spec);
+    *demand = (struct demand){ 0 };
+    *counter = (struct counter){
+        .pmu = &layout->pmu,
+        .modifiers = spec->modifiers,
+        .event = { .alias = "", .scale = 1, .unit = "", .mode = mode, .scope = SCOPE_CPU },
+    };
+    if (spec->modifiers[strspn(spec->modifiers, "uk")])
+        return refuse(cause, "takes only the modifiers u and k");
+    if (!spec->term_count &&
+        !(generic && encode_generic(layout, profile, generic, counter, demand)))
+        return refuse(cause, "has no encoding for the name on this CPU");
+    if (spec->term_count && !encode_terms(layout, spec, counter, demand))
+        return refuse(cause, "sets only event, umask, edge, inv and cmask, each within its width");
+    if (!demand->slots)
+        return refuse(cause, "has no counter on this CPU that would count it right");
+    memcpy(counter->event.config, counter->config, sizeof counter->config);
+    demand->selector |= SELECT_ENABLE | (mode == MODE_KERNEL ? 0 : SELECT_USER) |
+                        (mode == MODE_USER ? 0 : SELECT_KERNEL);
+    return true;
+}
+
+uint64_t slot_setting(unsigned slot, const struct demand *demand)
+{
+    if (!demand || slot < MOST_GENERAL)
+        return demand ? demand->selector : 0;
+    return (demand->selector & SELECT_USER ? FIXED_USER : 0) |
+           (demand->selector & SELECT_KERNEL ? FIXED_KERNEL : 0);
+}

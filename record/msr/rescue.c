@@ -1,0 +1,56 @@
+/* See rescue.h. */
+#include "record/msr/rescue.h"
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+static void (*volatile last_call)(void *);
+static void *last_context;
+static sigset_t mask_before;
+
+static void on_fatal_signal(int number)
+{
+    if (last_call)
+        last_call(last_context);
+    raise(number); /* It arrives on return, with the default action. */
+}
+
+static bool is_fatal(int number)
+{
+    struct sigaction now;
+    return number != SIGCHLD && number != SIGCONT && number != SIGURG && number != SIGWINCH &&
+           number != SIGTSTP && number != SIGTTIN && number != SIGTTOU &&
+           sigaction(number, NULL, &now) == 0 && now.sa_handler == SIG_DFL;
+}
+
+void rescue_on_fatal_signals(void (*rescue)(void *), void *context)
+{
+    static char spare_stack[1 << 16]; /* For an overflow of the usual one. */
+    struct sigaction action = { .sa_handler = on_fatal_signal,
+                                .sa_flags = (int)(SA_RESETHAND | SA_ONSTACK) };
+    last_context = context;
+    last_call = rescue;
+    sigfillset(&action.sa_mask);
+    sigaltstack(&(stack_t){ .ss_sp = spare_stack, .ss_size = sizeof spare_stack }, NULL);
+    for (int number = 1; number <= SIGRTMAX; number++)
+        if (is_fatal(number))
+            sigaction(number, &action, NULL);
+}
+
+void rescue_cancel(void)
+{
+    last_call = NULL;
+}
+
+void rescue_hold(void)
+{
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &mask_before);
+}
+
+void rescue_resume(void)
+{
+    sigprocmask(SIG_SETMASK, &mask_before, NULL);
+}

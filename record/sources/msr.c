@@ -1,0 +1,281 @@
+/* --backend msr: the core counters, programmed through their registers and not by the kernel. */
+#include "record/msr/device.h"
+#include "record/msr/rescue.h"
+#include "record/msr/tally.h"
+#include "record/perf/resolve.h"
+
+#include <string.h>
+#include <strings.h>
+
+#define SHORTEST_TURN_NS (4 * NS_PER_MS)
+#define LONGEST_TURN_NS (100 * NS_PER_MS)
+#define ROUNDS_PER_INTERVAL 4
+
+static const struct option options[] = {
+    { "backend", 0, "NAME", "who programs the core counters: perf (the default) or msr" },
+    { "msr-reset", 0, NULL, "with --backend msr, first stop counters that a killed run left" },
+    { 0 },
+};
+
+struct backend {
+    bool chosen, reset;
+    struct layout layout;
+    ARRAY(struct demand) demands;
+    struct schedule schedule;
+    ARRAY(struct tally *) tallies;
+    struct map by_cpu;
+};
+
+static int configure(void *self, struct session *s, struct error *err)
+{
+    struct backend *backend = self;
+    const char *name = arguments_get(&s->arguments, "backend");
+    const char *sampled = arguments_get(&s->arguments, "hotspots-event");
+    backend->chosen = name && !strcasecmp(name, "msr");
+    backend->reset = arguments_get(&s->arguments, "msr-reset") != NULL;
+    if (name && !backend->chosen && strcasecmp(name, "perf") != 0)
+        return error_usage(err, "--backend: '%s' is neither perf nor msr", name);
+    if (!backend->chosen)
+        return backend->reset ? error_usage(err, "--msr-reset needs --backend msr") : 0;
+    if (arguments_get(&s->arguments, "selftest"))
+        return error_usage(err, "--selftest checks the kernel's counters; leave out --backend msr");
+    if (arguments_get(&s->arguments, "hotspots") && (!sampled || strcasecmp(sampled, "cpu-clock")))
+        return error_usage(err, "with --backend msr, --hotspots needs --hotspots-event cpu-clock");
+    if (!layout_read(&backend->layout, s->profile, s->host))
+        return error_set(err,
+                         "--backend msr: the %s profile does not describe this CPU's counter "
+                         "registers; use --backend perf",
+                         s->profile->name);
+    writer_fact(s->writer, "backend", "msr");
+    return 0;
+}
+
+static bool is_core_event(struct session *s, const struct spec *spec)
+{
+    const struct generic_event *generic = generic_event_find(spec->name);
+    if (*spec->pmu || generic)
+        return *spec->pmu ? !strcmp(spec->pmu, "cpu") : generic->type != GENERIC_SOFTWARE;
+    struct candidates found = { 0 };
+    bool core = perf_resolve(s, spec, &found, &(struct cause){ 0 }) && found.list.at->pmu->core;
+    array_free(found.list);
+    return core;
+}
+
+/* The terms behind a vendor's name that the profile knows, or else the spec itself. */
+static struct spec spelled_out(const struct profile *profile, const struct spec *typed)
+{
+    array_each (signal, profile->signals) {
+        for (size_t c = 0; *typed->name && !typed->term_count && c < signal->choice_count; c++) {
+            struct spec known = signal->choices[c].summands[0].spec;
+            known.modifiers = typed->modifiers;
+            if (!strcmp(known.pmu, "cpu") && !strcasecmp(known.label, typed->name))
+                return known;
+        }
+    }
+    return *typed;
+}
+
+/* An event that only a fixed counter takes can be counted in one mode only. */
+static bool lacks_its_counter(const struct backend *backend, const struct demand *wanted)
+{
+    array_each (demand, backend->demands)
+        if (!(wanted->slots & GENERAL_SLOTS) && demand->slots == wanted->slots &&
+            demand->counter != wanted->counter)
+            return true;
+    return false;
+}
+
+/* A core event is taken even if it cannot be counted: the kernel must not get it. */
+static enum offer offer(void *self, struct session *s, const struct request *request,
+                        struct cause *cause)
+{
+    struct backend *backend = self;
+    const struct signal *signal = request->signal;
+    if (!backend->chosen)
+        return OFFER_PASSED;
+    struct spec spec = spelled_out(s->profile, request->spec);
+    if (!is_core_event(s, &spec))
+        return OFFER_PASSED;
+    struct counter like;
+    struct demand demand;
+    if (!layout_encode(&backend->layout, s->profile, &spec, &like, &demand, cause)) {
+        notices_add(&s->notices, cause, signal ? signal->name : request->spec->text,
+                    signal ? signal->name : NULL);
+        return OFFER_TAKEN;
+    }
+    size_t known = s->plan.counters.count;
+    demand.counter = plan_add(s, request, &like);
+    if (lacks_its_counter(backend, &demand)) {
+        cause_set(cause, "msr-unsupported", "its one counter is taken by another spelling of it");
+        plan_blame(s, demand.counter, cause);
+    } else if (s->plan.counters.count > known) {
+        array_push(backend->demands, demand);
+    }
+    return OFFER_TAKEN;
+}
+
+static int prepare(void *self, struct session *s, struct error *err)
+{
+    struct backend *backend = self;
+    if (!backend->chosen)
+        return 0;
+    if (target_is_task(&s->target))
+        return error_usage(err, "--backend msr counts whole CPUs and cannot follow a task; "
+                                "use -a or -C");
+    array_each (counter, s->plan.counters)
+        if ((*counter)->source == &perf_source && (*counter)->pmu->core)
+            return error_usage(err, "--backend msr needs %s spelled as cpu/event=N,umask=N/",
+                               (*counter)->event.name);
+    backend->schedule = schedule_make(backend->demands.at, backend->demands.count);
+    return 0;
+}
+
+static void return_registers(void *self)
+{
+    struct backend *backend = self;
+    array_each (tally, backend->tallies)
+        bank_return(&(*tally)->bank);
+}
+
+static void visit(struct backend *backend, struct session *s,
+                  void (*action)(struct tally *, struct session *))
+{
+    if (!backend->tallies.count)
+        return;
+    rescue_hold();
+    array_each (tally, backend->tallies)
+        action(*tally, s);
+    rescue_resume();
+}
+
+static void rotate(void *self, struct session *s)
+{
+    visit(self, s, tally_rotate);
+}
+
+static void read_counters(void *self, struct session *s, int64_t time_ns)
+{
+    (void)time_ns;
+    visit(self, s, tally_read);
+}
+
+static struct tally *tally_of(struct backend *backend, struct session *s, int32_t cpu)
+{
+    size_t position = map_intern(&backend->by_cpu, &cpu, sizeof cpu, backend->tallies.count);
+    if (position == backend->tallies.count)
+        array_push(backend->tallies, tally_open(s, &backend->layout, &backend->schedule, cpu));
+    return backend->tallies.at[position];
+}
+
+/* Every CPU is inspected before any is written to. */
+static bool start(struct backend *backend, struct session *s, struct cause *cause)
+{
+    array_each (cpu, s->target.cpus.cpus) {
+        struct tally *tally = tally_of(backend, s, *cpu);
+        if (!s->host->fs.captured && !tally_inspect(tally, s, backend->reset, cause))
+            return false;
+    }
+    if (msr_writes_are_barred(s, cause))
+        return false;
+    if (s->dry)
+        return true;
+    rescue_on_fatal_signals(return_registers, backend);
+    array_each (tally, backend->tallies)
+        if (!tally_start(*tally, s, cause))
+            return false;
+    return true;
+}
+
+static void remark_on_writing(struct session *s)
+{
+    struct cause cause;
+    cause_set(&cause, "msr-taint", "writing registers taints the kernel until it reboots%s",
+              s->dry ? "; none was written, so whether they are real is not yet known" : "");
+    cause.remark = true;
+    notices_add(&s->notices, &cause, "--backend msr", NULL);
+    if (!s->dry && !s->settings.quiet)
+        say("--backend msr: %s", cause.text);
+}
+
+static void set_timer(struct backend *backend, struct session *s)
+{
+    int64_t turns = (int64_t)backend->schedule.turns.count - 1;
+    int64_t period_ns = (int64_t)(low_bits(backend->layout.bits) / MOST_PER_NS / 4);
+    if (turns > 1) {
+        int64_t turn_ns = s->settings.interval_ns / turns / ROUNDS_PER_INTERVAL;
+        period_ns = MIN(period_ns, MIN(MAX(turn_ns, SHORTEST_TURN_NS), LONGEST_TURN_NS));
+    }
+    if (turns > 1 || period_ns < s->settings.interval_ns)
+        session_every(s, period_ns, rotate, backend);
+}
+
+static int open_counters(void *self, struct session *s, struct error *err)
+{
+    struct backend *backend = self;
+    struct cause cause;
+    if (!backend->demands.count)
+        return 0;
+    rescue_hold();
+    bool started = start(backend, s, &cause);
+    rescue_resume();
+    if (started) {
+        remark_on_writing(s);
+        set_timer(backend, s);
+        return 0;
+    }
+    if (!s->dry)
+        return error_set(err, "--backend msr: %s%s%s", cause.text, *cause.remedy ? "; " : "",
+                         cause.remedy);
+    array_each (demand, backend->demands) {
+        demand->counter->units = 0;
+        plan_blame(s, demand->counter, &cause);
+    }
+    return 0;
+}
+
+static void refresh(void *self, struct session *s)
+{
+    struct backend *backend = self;
+    if (!backend->demands.count)
+        return;
+    rescue_hold();
+    array_each (cpu, s->target.cpus.cpus) {
+        struct tally *tally = tally_of(backend, s, *cpu);
+        struct cause cause;
+        if (tally->state != TALLY_AWAY ||
+            (tally_inspect(tally, s, false, &cause) && tally_start(tally, s, &cause)))
+            continue;
+        /* It stays away, to be tried again when CPUs next come or go. */
+        notice_at(s, s->sampled_ns, cause.code, "core counters", "%s", cause.text);
+    }
+    rescue_resume();
+}
+
+static void close_counters(void *self)
+{
+    struct backend *backend = self;
+    rescue_hold();
+    rescue_cancel();
+    array_each (tally, backend->tallies)
+        tally_close(*tally);
+    rescue_resume();
+    array_free(backend->tallies);
+    map_free(&backend->by_cpu);
+    array_free(backend->schedule.turns);
+    array_free(backend->demands);
+    layout_free(&backend->layout);
+}
+
+const struct source msr_source = {
+    .name = "msr",
+    .order = ORDER_FIRST,
+    .options = options,
+    .state_size = sizeof(struct backend),
+    .configure = configure,
+    .offer = offer,
+    .prepare = prepare,
+    .open = open_counters,
+    .read = read_counters,
+    .refresh = refresh,
+    .close = close_counters,
+};
