@@ -208,6 +208,21 @@ void buffer_put_printable(struct buffer *buffer, const char *text)
     }
 }
 
+int plain_text(struct buffer *text, const char *name, struct error *err)
+{
+    char *to = buffer_string(text);
+    const char *from = to + (starts_with(to, "\xef\xbb\xbf") ? 3 : 0);
+    if (strlen(to) != text->size)
+        return error_set(err, "%s is not text in UTF-8: it has NUL bytes", name);
+    while (*from) {
+        const bool space = starts_with(from, "\xc2\xa0"), pair = space || starts_with(from, "\r\n");
+        *to++ = (char)(space ? ' ' : *from == '\r' ? '\n' : *from);
+        from += 1 + pair;
+    }
+    text->size = (size_t)(to - (char *)text->data);
+    return 0;
+}
+
 int read_stream(FILE *file, const char *name, size_t limit, struct buffer *out, struct error *err)
 {
     const size_t start = out->size;

@@ -40,6 +40,10 @@ size_t utf8_length(const char *text);
 /* Appends text that is safe on a terminal: control codes and broken UTF-8 become \xNN. */
 void buffer_put_printable(struct buffer *, const char *text);
 
+/* Makes a text that a person saved plain: no byte-order mark, LF line ends, and a space for each
+ * no-break space. Fails if it has a NUL, as UTF-16 does. */
+int plain_text(struct buffer *, const char *name, struct error *err);
+
 /* Appends a whole file or fails, also if it has more than `limit` bytes. "-" is not special. */
 int read_file(const char *path, size_t limit, struct buffer *out, struct error *err);
 int read_stream(FILE *, const char *name, size_t limit, struct buffer *out, struct error *err);

@@ -28,10 +28,10 @@ static bool append_line(struct lines *lines)
     struct buffer *joined = &lines->joined;
     const size_t start = joined->size;
     lines->at += strspn(lines->at, " \t");
-    const size_t length = strcspn(lines->at, "\r\n");
+    const size_t length = strcspn(lines->at, "\n");
     buffer_put(joined, lines->at, length);
     lines->at += length;
-    lines->at += starts_with(lines->at, "\r\n") ? 2 : *lines->at != 0;
+    lines->at += *lines->at != 0;
     lines->read++;
 
     char *text = buffer_string(joined);
@@ -49,8 +49,6 @@ static bool append_line(struct lines *lines)
 
 bool lines_next(struct lines *lines)
 {
-    if (!lines->read && starts_with(lines->at, "\xef\xbb\xbf"))
-        lines->at += 3;
     while (*lines->at) {
         lines->joined.size = 0;
         lines->number = lines->read + 1;

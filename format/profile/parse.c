@@ -148,8 +148,7 @@ static int parse_fact(struct parser *p, char *text)
     return name ? start_signal(p, name, SIGNAL_FACT, "") : -1;
 }
 
-/* A metric becomes a column in SQL, beside these. */
-static bool is_reserved(const char *name)
+bool metric_name_is_reserved(const char *name)
 {
     enum scope scope;
     return has_word("recording time_ns elapsed_ns utc scope id name rowid", name) ||
@@ -161,7 +160,7 @@ static int parse_metric(struct parser *p, char *text)
     const char *name = take_name(p, &text, NULL);
     if (!name || (*text && parse_formulas(p, name, text) < 0))
         return -1;
-    if (is_reserved(name))
+    if (metric_name_is_reserved(name))
         return error_set(p->err, "a metric cannot be called '%s': reports use that name", name);
     if (!p->signal && profile_signal(p->profile, name))
         p->signal = profile_define_signal(p->profile, name);

@@ -153,8 +153,8 @@ int profile_add_file(struct profile *profile, const char *path, struct buffer *t
 {
     struct buffer read = { 0 };
     int result = read_file(path, LIMIT_PROFILE_BYTES, &read, err);
-    if (result == 0 && strlen(buffer_string(&read)) != read.size)
-        result = error_set(err, "%s is not a profile in UTF-8: it has NUL bytes", path);
+    if (result == 0)
+        result = plain_text(&read, path, err);
     if (result == 0)
         result = profile_add(profile, path, buffer_string(&read), err);
     if (text)

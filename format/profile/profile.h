@@ -139,6 +139,8 @@ bool profile_pmu_scope(const struct profile *, const struct pmu *, enum scope *)
 
 /* A usage error with the nearest name, if this is no scope. */
 int scope_from_user(const char *name, enum scope *, struct error *err);
+/* Whether reports have a column of their own with this name. */
+bool metric_name_is_reserved(const char *name);
 /* Whether formulas may use the name without any profile defining it: seconds, cpus and so on. */
 bool profile_is_given(const char *name);
 

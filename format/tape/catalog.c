@@ -137,6 +137,7 @@ void catalog_free(struct catalog *catalog)
     map_free(&catalog->known);
     buffer_free(&catalog->key);
     arena_free(&catalog->arena);
+    catalog->version++;
 }
 
 const char *catalog_text(const struct catalog *catalog, enum text_kind kind, const char *key)

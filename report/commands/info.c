@@ -132,7 +132,7 @@ static int print_info(const struct input *input, const struct arguments *argumen
                         recording->profile->name);
         print_texts(&recording->catalog);
         print_event_totals(&inventory.totals, &recording->catalog, NULL);
-        print_notices(recording, NULL);
+        print_notices(recording, NULL, 0, false);
         print_other_text(recording);
         status = (int)replay_conclude(replay);
     }

@@ -24,8 +24,8 @@ static int verify(const struct input *input, const struct arguments *arguments, 
         recording->damaged ? "damaged"
         : unfinished       ? "intact but unfinished"
                            : "intact",
-        count_words(&arena, recording->intervals, "interval"), recording->untimed ? "" : " over ",
-        recording->untimed ? "" : duration_words(recording->end_ns - recording->begin_ns).text);
+        count_words(&arena, recording->intervals, "interval"), recording->untimed ? "" : " of ",
+        recording->untimed ? "" : duration_words(recording->elapsed_ns).text);
     const int status = (int)replay_conclude(replay);
     arena_free(&arena);
     replay_close(replay);

@@ -189,4 +189,4 @@ static int print(const struct request *request, struct error *err)
     return request_each(request, print_recording, (void *)request, err);
 }
 
-const struct format pcm_csv_format = { "pcm-csv", print };
+const struct format pcm_csv_format = { "pcm-csv", print, .by_interval = true };

@@ -20,6 +20,8 @@ struct page {
     struct selection selection;
     struct sheet sheet;
     struct tables tables;
+    bool explained; /* A live stream has said what is missing. */
+    size_t notices; /* How many it has printed. */
 };
 
 static int on_row(void *context, const struct row *row, struct error *err)
@@ -34,6 +36,16 @@ static int print_held_rows(struct page *page, struct error *err)
     progress_clear();
     print_tables(&page->tables, &page->sheet);
     sheet_clear(&page->sheet);
+    /* Whoever watches should not have to wait for the end to learn why. */
+    const struct recording *recording = page->sheet.recording;
+    if (page->request->live && (!page->explained || page->notices < recording->notices.count)) {
+        if (!page->explained)
+            print_marks(&page->sheet);
+        if (print_notices(recording, &page->sheet, page->notices, !page->explained))
+            page->tables.grid.headless = false;
+        page->explained = true;
+        page->notices = recording->notices.count;
+    }
     return flush_output(err);
 }
 
@@ -49,7 +61,8 @@ static int print_stream(struct page *page, struct replay *replay, struct error *
     print_heading(replay_recording(replay), false);
     if (replay_run(replay, err) < 0 || print_held_rows(page, err) < 0)
         return -1;
-    print_marks(&page->sheet);
+    if (!page->explained)
+        print_marks(&page->sheet);
     return 0;
 }
 
@@ -124,8 +137,8 @@ static int print_recording(void *context, struct replay *replay, struct error *e
         if (page->printed++)
             putchar('\n');
         result = (timed ? print_stream : print_summary)(page, replay, err);
-        if (result == 0)
-            print_notices(recording, &page->sheet);
+        if (result == 0 && !page->explained)
+            print_notices(recording, &page->sheet, 0, true);
         tables_free(&page->tables);
         sheet_free(&page->sheet);
     }
@@ -135,8 +148,10 @@ static int print_recording(void *context, struct replay *replay, struct error *e
 
 static int print(const struct request *request, struct error *err)
 {
-    struct page page = { .request = request };
-    return request_each(request, print_recording, &page, err);
+    struct request text = *request;
+    text.one_line = request->every_ns != EVERY_WHOLE;
+    struct page page = { .request = &text };
+    return request_each(&text, print_recording, &page, err);
 }
 
 const struct format text_format = { "text", print };

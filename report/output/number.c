@@ -159,7 +159,9 @@ struct words quantity_words(double value, const char *unit)
         return fabs(value) >= 1 && fabs(value) < 99999.5 ? say("%.0f", value)
                                                          : with_prefix(value, "");
     if (!strcmp(unit, "s") && value != 0 && fabs(value) < 0.9995)
-        return three_digits(1000 * value, "m", "s");
+        return fabs(value) >= 0.9995e-3   ? three_digits(1e3 * value, "m", "s")
+               : fabs(value) >= 0.9995e-6 ? three_digits(1e6 * value, "µ", "s")
+                                          : three_digits(1e9 * value, "n", "s");
     if (!strcmp(unit, "°C"))
         return say("%.0f °C", value);
     for (size_t i = 0; i < ARRAY_SIZE(prefixed); i++)

@@ -192,7 +192,7 @@ static struct binding *try_binding(const struct binder *binder, const struct met
     struct attempt a = { binder, scopes, mode, 0, xcalloc(1, sizeof *a.binding) };
     const bool done = metric == profile_metric(binder->feeds->profile, metric->name)
                           ? emit_name(&a, metric->name, OP_NAME)
-                          : emit_feed(&a, feeds_of_event(binder->feeds, metric->name), OP_NAME);
+                          : emit_feed(&a, feeds_of_event(binder->feeds, metric->label), OP_NAME);
     /* A formula that fell back on constants alone has measured nothing. */
     if (!done || !a.binding->operands.count || a.tries >= LIMIT_TRIES) {
         binding_destroy(a.binding);

@@ -75,7 +75,8 @@ bool doubts_notice(const struct doubts *doubts, const struct feeds *feeds, enum 
         if (map_intern(&names, name, strlen(name), i) == i && names.count <= NAMED_EVENTS)
             buffer_printf(&subject, "%s%s", subject.size ? ", " : "", name);
         const struct event_shares *shares = &feeds->of_event.at[i];
-        for (size_t k = shares->first; k < shares->first + shares->count; k++)
+        /* It explains a missing metric only if the event never counted. */
+        for (size_t k = shares->first; k < shares->first + shares->count && !doubt->intervals[VERDICT_MEASURED]; k++)
             add_word(&signals, feeds->list.at[feeds->shares.at[k].feed].name);
     }
     if (names.count > NAMED_EVENTS)

@@ -166,11 +166,18 @@ static bool match_signal(struct feeds *feeds, const struct subject *subject,
     return found;
 }
 
-static void add_own_feed(struct feeds *feeds, const struct event *event)
+/* An event may be called anything, also what a key or an unrelated metric is called. */
+static const char *column_name(struct feeds *feeds, const struct event *event, bool claimed)
+{
+    const bool taken = metric_name_is_reserved(event->name) || (!claimed && profile_metric(feeds->profile, event->name));
+    return taken ? arena_format(&feeds->arena, "%s_count", event->name) : event->name;
+}
+
+static void add_own_feed(struct feeds *feeds, const struct event *event, bool claimed)
 {
     const struct conversion unit = to_base_unit(event);
     if (feeds_of_event(feeds, event->name) == NO_FEED) {
-        const struct metric metric = { .name = event->name,
+        const struct metric metric = { .name = column_name(feeds, event, claimed),
                                        .label = event->name,
                                        .unit = unit.base,
                                        .about = "The recorded event of this name.",
@@ -198,10 +205,10 @@ int feeds_update(struct feeds *feeds, struct error *err)
         struct event_shares own = { feeds->shares.count, 0, false };
         feeds->scopes |= 1U << event->scope;
         feeds->modes |= 1U << event->mode;
-        add_own_feed(feeds, event);
         array_each (signal, feeds->profile->signals)
             if (signal->scopes >> event->scope & 1)
                 own.claimed |= match_signal(feeds, &subject, signal);
+        add_own_feed(feeds, event, own.claimed);
         own.count = feeds->shares.count - own.first;
         array_push(feeds->of_event, own);
         feeds->work += feeds->catalog->pmus.count + feeds->profile->signals.count;

@@ -3,6 +3,7 @@
 #include "report/replay/level.h"
 
 #include <math.h>
+#include <string.h>
 
 enum {
     LIMIT_FOLD_MIB = 1024,
@@ -22,9 +23,12 @@ struct folder {
     size_t plans;     /* Since the units were last forgotten. */
     bool fresh;       /* The window has had no span yet. */
     double serial;
+    const struct catalog *topology;
 
     bool open;
     int64_t window;
+    int64_t gaps_ns;                  /* In the open window. */
+    int64_t gap_from_ns, gap_to_ns; /* The latest gap, until the interval after it. */
     struct row row;
     double *values, *coverages, *seconds;
 };
@@ -68,6 +72,9 @@ void folder_destroy(struct folder *folder)
 
 void folder_bind(struct folder *folder, const struct binder *binder)
 {
+    /* With -C, the other CPUs were not wanted. */
+    const char *target = catalog_fact(binder->feeds->catalog, "target");
+    folder->topology = target && !strcmp(target, "cpus") ? NULL : binder->feeds->catalog;
     for (size_t i = folder->feeds.count; i < binder->feeds->list.count; i++)
         array_push(folder->feeds, (struct feed_state){ .fold = binder->feeds->list.at[i].fold });
     array_each (level, folder->levels)
@@ -105,7 +112,7 @@ static int plan(struct folder *folder, const struct layout *layout, struct error
                          "fewer with --by, --metrics or --every",
                          LIMIT_FOLD_MIB);
     array_each (level, folder->levels)
-        level_plan(level, layout);
+        level_plan(level, layout, folder->topology);
     array_reserve(folder->amounts, layout->cells.count);
     folder->planned = layout->version;
     folder->plans++;
@@ -123,17 +130,35 @@ bool folder_ends_before(const struct folder *folder, int64_t middle_ns)
     return folder->open && (middle_ns == END_OF_TIME || window_of(folder, middle_ns) != folder->window);
 }
 
+static int64_t gap_in_window(const struct folder *folder)
+{
+    const int64_t every = folder->request.every_ns;
+    if (every == EVERY_WHOLE)
+        return folder->gap_to_ns - folder->gap_from_ns;
+    const int64_t start = folder->request.origin_ns + folder->window * every;
+    return MAX(0, MIN(folder->gap_to_ns, start + every) - MAX(folder->gap_from_ns, start));
+}
+
+void folder_gap(struct folder *folder, int64_t from_ns, int64_t to_ns)
+{
+    folder->gap_from_ns = from_ns;
+    folder->gap_to_ns = to_ns;
+    folder->gaps_ns += folder->open ? gap_in_window(folder) : 0;
+}
+
 void folder_enter(struct folder *folder, int64_t time_ns, int64_t elapsed_ns, int64_t utc_ns)
 {
-    folder->open = true;
     folder->window = window_of(folder, time_ns - (elapsed_ns + 1) / 2);
+    if (!folder->open)
+        folder->gaps_ns = gap_in_window(folder);
+    folder->gap_from_ns = folder->gap_to_ns = 0;
+    folder->open = true;
     folder->row.time_ns = time_ns;
     folder->row.elapsed_ns += elapsed_ns;
     folder->row.utc_ns = utc_ns;
 }
 
-int folder_add(struct folder *folder, const struct layout *layout, const struct meter *meter,
-               int64_t elapsed_ns, struct error *err)
+int folder_add(struct folder *folder, const struct layout *layout, const struct meter *meter, struct error *err)
 {
     if (!folder->open)
         return 0;
@@ -146,12 +171,12 @@ int folder_add(struct folder *folder, const struct layout *layout, const struct 
     folder->fresh = false;
     if (folder->planned != layout->version && plan(folder, layout, err) < 0)
         return -1;
-    for (size_t i = 0; meter && i < folder->feeds.count; i++) {
+    for (size_t i = 0; i < folder->feeds.count; i++) {
         struct feed_state *feed = &folder->feeds.at[i];
         feed->whole = feed->needed && meter_total(meter, layout, i, feed->fold, folder->amounts.at);
     }
-    const struct span span = { layout, meter ? folder->amounts.at : NULL, folder->feeds.at,
-                               (double)elapsed_ns / 1e9, ++folder->serial };
+    const struct span span = { layout, folder->amounts.at, folder->feeds.at,
+                               (double)meter->elapsed_ns / 1e9, ++folder->serial };
     array_each (level, folder->levels)
         level_add(level, &span);
     return 0;
@@ -166,14 +191,17 @@ static int emit_level(struct folder *folder, const struct level *level, struct e
         if (level->tallies.at[i])
             array_push(bound, i);
     }
+    /* Intervals can reach past the window's edges, and then leave less room for a gap. */
+    const int64_t room_ns = MAX(0, folder->request.every_ns - folder->row.elapsed_ns);
+    const double elapsed = (double)folder->row.elapsed_ns / 1e9, gaps = (double)MIN(folder->gaps_ns, room_ns) / 1e9;
     size_t *order = level_order(level);
     int result = 0;
     for (size_t at = 0; result == 0 && at < level->units.count; at++) {
         array_each (i, bound) {
-            const struct amount amount =
-                tally_result(level->tallies.at[*i], order[at], &folder->seconds[*i]);
-            folder->values[*i] = amount.value;
-            folder->coverages[*i] = amount.coverage;
+            const struct result each = tally_result(level->tallies.at[*i], order[at], elapsed, gaps);
+            folder->values[*i] = each.value;
+            folder->coverages[*i] = each.coverage;
+            folder->seconds[*i] = each.seconds;
         }
         const struct unit *unit = &level->units.at[order[at]];
         folder->row.scope = level->scope;

@@ -53,7 +53,8 @@ void folder_bind(struct folder *, const struct binder *);
 /* Whether an open window ends before an interval that has this middle. */
 bool folder_ends_before(const struct folder *, int64_t middle_ns);
 void folder_enter(struct folder *, int64_t time_ns, int64_t elapsed_ns, int64_t utc_ns);
-/* Adds the meter's span; or, with no meter, a gap of this length. */
-int folder_add(struct folder *, const struct layout *, const struct meter *, int64_t elapsed_ns,
-               struct error *err);
+/* Call it before the windows that the gap ends are ended. */
+void folder_gap(struct folder *, int64_t from_ns, int64_t to_ns);
+/* Adds the meter's span. */
+int folder_add(struct folder *, const struct layout *, const struct meter *, struct error *err);
 int folder_end_window(struct folder *, struct error *err);

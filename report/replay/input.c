@@ -1,9 +1,11 @@
 #include "report/replay/input.h"
 
 #include "format/base/map.h"
+#include "report/output/message.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -11,6 +13,26 @@
 bool input_is_stream(const struct input *input)
 {
     return input->fd >= 0 && lseek(input->fd, 0, SEEK_CUR) < 0;
+}
+
+static volatile sig_atomic_t interrupted;
+
+static void on_interrupt(int number)
+{
+    interrupted = 1;
+    signal(number, SIG_DFL);
+}
+
+void input_outlast_interrupt(void)
+{
+    struct sigaction action;
+    if (sigaction(SIGINT, NULL, &action) == 0 && action.sa_handler == SIG_DFL)
+        sigaction(SIGINT, &(struct sigaction){ .sa_handler = on_interrupt, .sa_flags = SA_RESTART }, NULL);
+}
+
+bool input_interrupted(void)
+{
+    return interrupted;
 }
 
 static int copy_stream(struct input *input, struct error *err)
@@ -44,6 +66,8 @@ static int open_input(struct input *input, bool reread, struct error *err)
     if (isatty(input->fd))
         return error_usage(err, "%s is a terminal; pipe a recording in, or name a file",
                            input->name);
+    if (!S_ISREG(status.st_mode))
+        input_outlast_interrupt();
     return reread && !S_ISREG(status.st_mode) ? copy_stream(input, err) : 0;
 }
 
@@ -97,9 +121,11 @@ int inputs_visit(const struct arguments *arguments,
 {
     struct inputs inputs;
     int worst = inputs_open(&inputs, arguments, 0, arguments->operands.count, false, err);
-    for (size_t i = 0; i < inputs.list.count && worst >= 0; i++) {
+    for (size_t i = 0, count = worst < 0 ? 0 : inputs.list.count; i < count; i++) {
         const int status = visit(&inputs.list.at[i], arguments, err);
-        worst = status < 0 ? -1 : MAX(worst, status);
+        if (status < 0)
+            message("%s", err->text);
+        worst = MAX(worst, status < 0 ? (int)err->status : status);
     }
     inputs_close(&inputs);
     return worst;

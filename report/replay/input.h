@@ -12,6 +12,11 @@ struct input {
 /* Whether it can only be read once, as it comes. */
 bool input_is_stream(const struct input *);
 
+/* Lets the first Ctrl-C pass: it ends the program that feeds a pipe, and a --follow, and then the
+ * report can still finish. */
+void input_outlast_interrupt(void);
+bool input_interrupted(void);
+
 struct inputs {
     ARRAY(struct input) list;
     struct arena arena;
@@ -23,7 +28,7 @@ int inputs_open(struct inputs *, const struct arguments *, size_t first, size_t 
                 struct error *err);
 void inputs_close(struct inputs *);
 
-/* Calls `visit` for each operand, until one gives -1. Returns that, or the worst exit status. */
+/* Calls `visit` for each operand, and goes on after printing an error. Returns the worst exit status, or -1. */
 int inputs_visit(const struct arguments *,
                  int (*visit)(const struct input *, const struct arguments *, struct error *),
                  struct error *err);

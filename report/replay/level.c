@@ -7,6 +7,9 @@ void level_forget_units(struct level *level)
     array_each (unit, level->units)
         free(unit->name);
     array_free(level->units);
+    array_each (tally, level->tallies)
+        if (*tally)
+            (*tally)->expected.count = 0;
     map_free(&level->positions);
 }
 
@@ -18,6 +21,7 @@ void level_free(struct level *level)
     array_free(level->tallies);
     array_free(level->unit_of_leaf);
     array_free(level->subtotals);
+    headcount_free(&level->headcount);
 }
 
 static uint32_t intern_unit(struct level *level, const struct leaf *leaf)
@@ -56,11 +60,27 @@ size_t level_find_units(struct level *level, const struct layout *layout)
     return bytes;
 }
 
-void level_plan(struct level *level, const struct layout *layout)
+/* Hardware is wanted for the whole window, while a task is only wanted as long as it lives. */
+static void expect_sites(struct level *level, struct tally *tally, const struct catalog *topology)
 {
-    array_each (tally, level->tallies)
+    uint32_t *sites = xcalloc(level->units.count, sizeof *sites);
+    array_each (site, tally->sites)
+        sites[site->unit]++;
+    for (size_t i = 0; i < level->units.count; i++) {
+        const uint32_t known = topology ? headcount_of(&level->headcount, topology, tally->binding->grain, level->scope, level->units.at[i].id) : 0;
+        tally->expected.at[i] = MAX(tally->expected.at[i], MAX(sites[i], known));
+    }
+    free(sites);
+}
+
+void level_plan(struct level *level, const struct layout *layout, const struct catalog *topology)
+{
+    array_each (tally, level->tallies) {
         if (*tally)
             tally_plan(*tally, layout, level->unit_of_leaf.at, level->units.count);
+        if (*tally && !(*tally)->binding->of_tasks)
+            expect_sites(level, *tally, topology);
+    }
     while (level->subtotals.count < layout->of_feed.count)
         array_push(level->subtotals, NULL);
 }
@@ -74,9 +94,12 @@ static struct subtotal *add_up_feed(const struct level *level, const struct span
         if (unit == NO_UNIT)
             continue;
         subtotals[unit].value += span->amounts[cell].value;
-        subtotals[unit].coverage += span->amounts[cell].coverage;
+        subtotals[unit].coverage += span->amounts[cell].coverage * span->amounts[cell].wanted;
+        subtotals[unit].wanted += span->amounts[cell].wanted;
         subtotals[unit].cells++;
     }
+    for (size_t unit = 0; unit < level->units.count; unit++)
+        subtotals[unit].coverage = subtotals[unit].wanted > 0 ? subtotals[unit].coverage / subtotals[unit].wanted : 1;
     return subtotals;
 }
 
@@ -84,7 +107,7 @@ static struct subtotal *add_up_feed(const struct level *level, const struct span
 static bool can_add_whole(const struct level *level, const struct tally *tally,
                           const struct span *span)
 {
-    bool whole = span->amounts && tally->plain && level->units.count <= 2 * tally->sites.count;
+    bool whole = tally->plain && level->units.count <= 2 * tally->sites.count;
     array_each (operand, tally->binding->operands)
         whole &= span->feeds[operand->feed].whole;
     return whole;

@@ -1,6 +1,7 @@
 /* The units of one scope, and a tally for each metric that is bound there. */
 #pragma once
 
+#include "report/replay/headcount.h"
 #include "report/replay/tally.h"
 
 struct unit {
@@ -18,7 +19,7 @@ struct feed_state {
 
 struct span {
     const struct layout *layout;
-    const struct amount *amounts; /* For each cell; NULL in a gap. */
+    const struct amount *amounts; /* For each cell. */
     const struct feed_state *feeds;
     double seconds, serial;
 };
@@ -30,6 +31,7 @@ struct level {
     ARRAY(struct unit) units;      /* In the tallies' order. */
 
     struct map positions;
+    struct headcount headcount;
     ARRAY(uint32_t) unit_of_leaf;
     ARRAY(struct subtotal *) subtotals; /* For each feed, during level_add; or NULL. */
 };
@@ -39,7 +41,8 @@ void level_free(struct level *);
 void level_forget_units(struct level *);
 /* Adds the layout's units, and returns how many bytes level_plan would then take. */
 size_t level_find_units(struct level *, const struct layout *);
-void level_plan(struct level *, const struct layout *);
+/* A unit of the topology that has no counter lowers coverage, unless `topology` is NULL. */
+void level_plan(struct level *, const struct layout *, const struct catalog *topology);
 void level_add(struct level *, const struct span *);
 /* The units' positions by rising id. The caller frees them. */
 size_t *level_order(const struct level *);

@@ -141,11 +141,11 @@ void meter_add(struct meter *meter, const struct layout *layout, const struct re
     for (size_t i = 0; i < layout->series.count; i++)
         sums[i] += counts[i];
     for (size_t g = 0; g < layout->groups.count; g++) {
-        /* The kinds of core share out a task's time on the CPU, not the wall's. */
+        /* While a task sleeps there is nothing to miss. */
         const struct laid_group *group = &layout->groups.at[g];
-        const double weight = group->timing == TIMING_UNSCALED
-                                  ? (double)reading->differences[group->offset + VALUE_ENABLED]
-                                  : seconds;
+        const bool of_task = group->timing == TIMING_TASK || group->timing == TIMING_UNSCALED;
+        const int64_t enabled = (int64_t)reading->differences[group->offset + VALUE_ENABLED];
+        const double weight = of_task && enabled >= 0 ? (double)enabled * 1e-9 : seconds;
         meter->covered[g] += meter->coverages[g] * weight;
         meter->wanted[g] += weight;
     }
@@ -163,11 +163,12 @@ static double part_value(const struct meter *meter, const struct part *part, enu
 static struct amount cell_total(const struct meter *meter, const struct layout *layout,
                                 const struct cell *cell, enum fold fold)
 {
-    struct amount amount = { 0, 0 };
     const struct part *parts = layout->parts.at + cell->first_part;
+    const struct amount missing = { 0, -1, meter->wanted[parts->group] };
+    struct amount amount = { 0, 0, missing.wanted };
     for (const struct part *part = parts; part < parts + cell->part_count; part++) {
         if (meter->span_verdicts[part->series] != VERDICT_MEASURED)
-            return (struct amount){ 0, -1 };
+            return missing;
         const double wanted = meter->wanted[part->group];
         amount.value += part_value(meter, part, fold);
         amount.coverage += wanted > 0 ? meter->covered[part->group] / wanted : 1;
@@ -177,7 +178,7 @@ static struct amount cell_total(const struct meter *meter, const struct layout *
     if (amount.coverage > 1)
         amount.coverage = 1;
     /* Zeros from counters that the task never reached say nothing. */
-    return amount.coverage == 0 ? (struct amount){ 0, -1 } : amount;
+    return amount.coverage == 0 ? missing : amount;
 }
 
 bool meter_total(const struct meter *meter, const struct layout *layout, size_t feed,

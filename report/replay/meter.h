@@ -51,6 +51,7 @@ void meter_add(struct meter *, const struct layout *, const struct reading *);
 struct amount {
     double value;
     double coverage; /* Negative if it was not measured. */
+    double wanted;   /* The seconds that this is a share of: the wall's, or a task's on a CPU. */
 };
 
 /* Gives the amount of each of the feed's cells, at the cell's position. Returns whether all were

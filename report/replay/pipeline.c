@@ -40,15 +40,6 @@ void pipeline_bind(struct pipeline *p, const struct binder *binder)
             folder_bind(*folder, binder);
 }
 
-static int add_to_folders(const struct pipeline *p, const struct lane *lane, const struct meter *meter,
-                          int64_t elapsed_ns, struct error *err)
-{
-    array_each (folder, lane->folders)
-        if (folder_add(*folder, &p->layout, meter, elapsed_ns, err) < 0)
-            return -1;
-    return 0;
-}
-
 static int end_span(struct pipeline *p, struct lane *lane, struct error *err)
 {
     struct meter *meter = &lane->meter;
@@ -56,9 +47,11 @@ static int end_span(struct pipeline *p, struct lane *lane, struct error *err)
         return 0;
     if (lane == main_lane(p))
         doubts_add(&p->doubts, &p->layout, meter, p->time_ns);
-    const int result = add_to_folders(p, lane, meter, meter->elapsed_ns, err);
+    array_each (folder, lane->folders)
+        if (folder_add(*folder, &p->layout, meter, err) < 0)
+            return -1;
     meter_end_span(meter, &p->layout);
-    return result;
+    return 0;
 }
 
 int pipeline_end_spans(struct pipeline *p, struct error *err)
@@ -79,12 +72,11 @@ int pipeline_end_windows(struct pipeline *p, int64_t middle_ns, struct error *er
     return 0;
 }
 
-int pipeline_gap(struct pipeline *p, int64_t gap_ns, struct error *err)
+void pipeline_gap(struct pipeline *p, int64_t from_ns, int64_t to_ns)
 {
     each_lane (lane, p)
-        if (add_to_folders(p, lane, NULL, gap_ns, err) < 0)
-            return -1;
-    return 0;
+        array_each (folder, lane->folders)
+            folder_gap(*folder, from_ns, to_ns);
 }
 
 int pipeline_lay_out(struct pipeline *p, const struct reading *reading, const struct feeds *feeds,

@@ -1,5 +1,5 @@
 /* Carries each sample through the meter into every folder, and ends spans and windows when they
- * are due. For each sample: end_windows, perhaps gap and lay_out, read, add. All zeros is empty. */
+ * are due. For each sample: perhaps gap, end_windows, perhaps lay_out, read, add. All zeros is empty. */
 #pragma once
 
 #include "report/replay/doubts.h"
@@ -35,7 +35,7 @@ void pipeline_bind(struct pipeline *, const struct binder *);
 /* Ends those that lie before an interval with this middle. */
 int pipeline_end_windows(struct pipeline *, int64_t middle_ns, struct error *err);
 int pipeline_end_spans(struct pipeline *, struct error *err);
-int pipeline_gap(struct pipeline *, int64_t gap_ns, struct error *err);
+void pipeline_gap(struct pipeline *, int64_t from_ns, int64_t to_ns);
 /* Follows layout_differs and pipeline_end_spans. */
 int pipeline_lay_out(struct pipeline *, const struct reading *, const struct feeds *, struct error *err);
 /* Returns a meter that has read the interval, or NULL. */

@@ -18,7 +18,7 @@ int add_given_profiles(struct profile *profile, const struct arguments *argument
 const struct metric *recording_event_metric(const struct recording *recording, const char *name)
 {
     array_each (own, recording->feeds.event_metrics)
-        if (!strcmp((*own)->name, name))
+        if (!strcmp((*own)->label, name) || !strcmp((*own)->name, name))
             return *own;
     return NULL;
 }

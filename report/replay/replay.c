@@ -29,7 +29,9 @@ struct replay {
     bool live;
     const char *cpu_id;
 
-    bool layout_suspect;
+    uint64_t run;
+    bool new_run, layout_suspect;
+    size_t standing; /* How many of the catalog's notices are among the recording's. */
     uint64_t reading_layout;
     struct pipeline pipeline;
 
@@ -52,10 +54,9 @@ static void on_notice(struct replay *r, const struct notice *notice)
 {
     const struct window *window = &r->recording.window;
     const bool damage = !strcmp(notice->code, "damaged") && !r->moment->recorded;
-    /* Lost time starts before its notice, so it may reach into the window from either side. */
-    if (notice->time_ns < window->from_ns && !(damage && !r->moment->reading))
-        return;
-    if (notice->time_ns > window->to_ns && r->moment->recorded)
+    /* The timeline's own are about the time from theirs up to where it now stands, or for good. */
+    const int64_t until_ns = r->moment->recorded ? notice->time_ns : r->moment->reading ? r->moment->time_ns - 1 : INT64_MAX;
+    if (until_ns < window->from_ns || notice->time_ns > window->to_ns - !r->moment->recorded)
         return;
     r->recording.damaged |= damage;
     for (const struct observer *o = &r->observer; o; o = o->next)
@@ -86,12 +87,24 @@ static int tell_interval(const struct replay *r, const struct interval *interval
     return 0;
 }
 
+/* What an earlier run said of itself does not hold for a window that starts in a later one. */
+static void enter_segment(struct replay *r)
+{
+    const uint64_t run = r->moment->reading->segment.run;
+    r->new_run |= run != r->run && r->recording.profile;
+    if (run != r->run && !r->recording.profile)
+        catalog_free(&r->recording.catalog);
+    r->run = run;
+    r->layout_suspect = true;
+}
+
 static int observe(struct replay *r, enum moment_kind kind, struct error *err)
 {
     const struct reading *reading = r->moment->reading;
     if (kind == MOMENT_NOTICE)
         on_notice(r, &r->moment->notice);
-    r->layout_suspect |= kind == MOMENT_SEGMENT;
+    if (kind == MOMENT_SEGMENT)
+        enter_segment(r);
     r->unknown_records += kind == MOMENT_ATTACHMENT && reading->type != RECORD_HOTSPOTS;
     if (kind == MOMENT_SAMPLE) {
         const struct interval skipped = interval_of(r->moment);
@@ -117,6 +130,8 @@ static int advance(struct replay *r, struct error *err)
             r->has_sample = middle_of(r->moment) < window->to_ns;
             break;
         }
+        if (kind == MOMENT_SEGMENT && r->moment->time_ns >= window->to_ns && r->recording.profile)
+            break;
         if (observe(r, kind, err) < 0)
             return -1;
     }
@@ -226,6 +241,29 @@ const struct folder *replay_fold(struct replay *r, const struct fold_request *re
     return pipeline_fold(&r->pipeline, request, &r->recording.binder);
 }
 
+static void take_standing_notices(struct replay *r)
+{
+    while (r->standing < r->recording.catalog.notices.count)
+        array_push(r->recording.notices, r->recording.catalog.notices.at[r->standing++]);
+}
+
+static void note_new_setup(struct replay *r)
+{
+    const int64_t time_ns = r->moment->time_ns - r->moment->reading->elapsed_ns;
+    const char *remedy = arena_format(&r->arena, "report on that part alone with --from %.3fs", (double)time_ns / 1e9);
+    keep_notice(r, &(struct notice){ time_ns, false, "other-events", "the events",
+                                     "the recorder started again with others. A metric keeps the events and mode that it had first, and is missing where they are", remedy, "" });
+}
+
+/* A bit for each scope that has a row for the group. */
+static uint32_t scopes_fed(const struct group *group)
+{
+    uint32_t scopes = 0;
+    for (enum scope scope = 0; scope < SCOPE_COUNT; scope++)
+        scopes |= (uint32_t)(group->place.in[scope] != UNKNOWN && scope_feeds(group_scope(group), scope)) << scope;
+    return scopes;
+}
+
 static int follow_changes(struct replay *r, struct error *err)
 {
     struct recording *recording = &r->recording;
@@ -241,9 +279,16 @@ static int follow_changes(struct replay *r, struct error *err)
                          "--from and --to",
                          recording->name, (double)r->moment->time_ns / 1e9);
     const bool new_events = recording->feeds.of_event.count < recording->catalog.events.count;
-    if (!layout_differs(&r->pipeline.layout, reading) && !new_events)
+    const bool rebind = new_events || r->new_run;
+    if (new_events && r->new_run)
+        note_new_setup(r);
+    r->new_run = false;
+    take_standing_notices(r);
+    if (!layout_differs(&r->pipeline.layout, reading) && !rebind)
         return 0;
-    if (pipeline_end_spans(&r->pipeline, err) < 0 || (new_events && bind_events(r, err) < 0))
+    for (size_t i = 0; i < reading->group_count; i++)
+        recording->scopes |= scopes_fed(reading->groups[i]);
+    if (pipeline_end_spans(&r->pipeline, err) < 0 || (rebind && bind_events(r, err) < 0))
         return -1;
     if (pipeline_lay_out(&r->pipeline, reading, &recording->feeds, err) < 0)
         return error_context(err, "cannot replay %s", recording->name);
@@ -256,9 +301,9 @@ static int take_sample(struct replay *r, struct error *err)
     struct pipeline *pipeline = &r->pipeline;
     struct interval interval = interval_of(r->moment);
     const struct reading *reading = interval.reading;
-    const int64_t gap_ns = interval.time_ns - reading->elapsed_ns - recording->end_ns;
-    if (pipeline_end_windows(pipeline, middle_of(r->moment), err) < 0 ||
-        (gap_ns > 0 && pipeline_gap(pipeline, gap_ns, err) < 0) || follow_changes(r, err) < 0 ||
+    if (interval.time_ns - reading->elapsed_ns > recording->end_ns)
+        pipeline_gap(pipeline, recording->end_ns, interval.time_ns - reading->elapsed_ns);
+    if (pipeline_end_windows(pipeline, middle_of(r->moment), err) < 0 || follow_changes(r, err) < 0 ||
         !(interval.meter = pipeline_read(pipeline, reading, err)))
         return -1;
     interval.layout = &pipeline->layout;
@@ -266,6 +311,7 @@ static int take_sample(struct replay *r, struct error *err)
         return -1;
     pipeline_add(pipeline, reading, interval.time_ns, interval.utc_ns);
     recording->end_ns = interval.time_ns;
+    recording->elapsed_ns += reading->elapsed_ns;
     recording->intervals++;
 
     if ((r->since_progress += reading->series_count + 64) > PROGRESS_VALUES) {
@@ -295,8 +341,7 @@ static void add_doubt(struct replay *r, enum verdict verdict)
 
 static void add_notices(struct replay *r)
 {
-    array_each (notice, r->recording.catalog.notices)
-        array_push(r->recording.notices, *notice);
+    take_standing_notices(r);
     for (enum verdict verdict = VERDICT_MEASURED + 1; verdict < VERDICT_COUNT; verdict++)
         add_doubt(r, verdict);
     struct notice notice =

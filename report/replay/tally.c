@@ -29,6 +29,7 @@ void tally_destroy(struct tally *tally)
     array_free(tally->sites);
     array_free(tally->entries);
     array_free(tally->sums);
+    array_free(tally->expected);
     free(tally);
 }
 
@@ -113,6 +114,8 @@ void tally_plan(struct tally *tally, const struct layout *layout, const uint32_t
     if (size > tally->sums.count)
         memset(tally->sums.at + tally->sums.count, 0, (size - tally->sums.count) * sizeof(double));
     tally->sums.count = size;
+    while (tally->expected.count < units)
+        array_push(tally->expected, 0);
 }
 
 static bool is_measured(const struct amount *amount)
@@ -153,20 +156,21 @@ void tally_add(struct tally *tally, const struct amount *amounts, double seconds
     array_each (site, tally->sites) {
         double *sums = tally->sums.at + site->unit * tally->stride, *inputs = sums + SUM_INPUTS;
         double *covered = sums + tally->stride - operands;
-        sums[SUM_WANTED] += seconds;
-        if (!amounts || !site_counts(tally, site, amounts))
+        const struct entry *entries = tally->entries.at + site->first;
+        const double wanted = amounts[entries->cell].wanted;
+        sums[SUM_WANTED] += wanted;
+        if (!site_counts(tally, site, amounts))
             continue;
         if (sums[SUM_SERIAL] != serial)
             inputs[INPUT_SECONDS] += seconds;
         sums[SUM_SERIAL] = serial;
-        const struct entry *entries = tally->entries.at + site->first;
         for (const struct entry *entry = entries; entry < entries + site->count; entry++) {
             const struct amount *amount = &amounts[entry->cell];
             if (!is_measured(amount))
                 continue;
             add_amount(inputs + INPUT_FIRST_OPERAND + 2 * (size_t)entry->operand,
                        tally->folds[entry->operand], amount->value, seconds);
-            covered[entry->operand] += amount->coverage * seconds / entry->siblings;
+            covered[entry->operand] += amount->coverage * wanted / entry->siblings;
         }
     }
 }
@@ -177,37 +181,38 @@ void tally_add_whole(struct tally *tally, struct subtotal *const *subtotals, dou
     const size_t operands = tally->binding->operands.count, stride = tally->stride;
     for (size_t i = 0; i < operands; i++) {
         const struct subtotal *subtotal = subtotals[tally->binding->operands.at[i].feed];
+        const struct subtotal *first = subtotals[tally->binding->operands.at[0].feed];
         for (double *sums = tally->sums.at; sums < tally->sums.at + tally->sums.count;
-             sums += stride, subtotal++) {
+             sums += stride, subtotal++, first++) {
             double *operand = sums + SUM_INPUTS + INPUT_FIRST_OPERAND + 2 * i;
             operand[0] += subtotal->value;
             operand[1] += subtotal->cells * seconds;
-            sums[stride - operands + i] += subtotal->coverage * seconds;
+            sums[stride - operands + i] += subtotal->coverage * first->wanted;
             if (i || subtotal->cells == 0)
                 continue;
-            sums[SUM_WANTED] += subtotal->cells * seconds;
+            sums[SUM_WANTED] += subtotal->wanted;
             sums[SUM_INPUTS + INPUT_SECONDS] += seconds;
             sums[SUM_SERIAL] = serial;
         }
     }
 }
 
-struct amount tally_result(const struct tally *tally, size_t unit, double *seconds)
+struct result tally_result(const struct tally *tally, size_t unit, double elapsed, double gaps)
 {
     const double *sums = tally->sums.at + unit * tally->stride;
-    *seconds = sums[SUM_INPUTS + INPUT_SECONDS];
     if (sums[SUM_SERIAL] == 0)
-        return (struct amount){ NAN, 0 };
+        return (struct result){ NAN, 0, 0 };
     const struct binding *binding = tally->binding;
     double least = sums[SUM_WANTED];
     for (size_t i = tally->stride - binding->operands.count; i < tally->stride; i++)
         if (isnan(sums[i]) || sums[i] < least)
             least = sums[i];
-    /* Rounding must not make a whole look partial. */
-    const double coverage = least / sums[SUM_WANTED];
-    return (struct amount){
+    const double wanted = MAX(sums[SUM_WANTED], tally->expected.at[unit] * elapsed);
+    const double coverage = wanted > 0 ? least * elapsed / (wanted * (elapsed + gaps)) : elapsed / (elapsed + gaps);
+    return (struct result){
         formula_evaluate(binding->steps.at, binding->steps.count, sums + SUM_INPUTS),
-        coverage > 1 - 1e-9 ? 1 : coverage,
+        coverage > 1 - 1e-9 ? 1 : coverage, /* Rounding must not make a whole look partial. */
+        sums[SUM_INPUTS + INPUT_SECONDS],
     };
 }
 

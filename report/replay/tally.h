@@ -23,7 +23,8 @@ struct entry {
 
 /* One feed over all of a unit's cells. */
 struct subtotal {
-    double value, coverage, cells;
+    double value, cells, wanted;
+    double coverage; /* The mean, by wanted time. */
 };
 
 struct tally {
@@ -33,6 +34,7 @@ struct tally {
     ARRAY(struct entry) entries;
     ARRAY(double) sums; /* A stretch for each unit. */
     size_t stride;
+    ARRAY(uint32_t) expected; /* For each unit: how many sites it should have had throughout, or 0. */
     bool plain; /* Each site is one leaf that has every operand, and all of them are summed. */
 };
 
@@ -44,12 +46,18 @@ void tally_destroy(struct tally *); /* Accepts NULL. */
 size_t tally_bytes(const struct tally *, const struct layout *, size_t units);
 /* `unit_of_leaf` tells which of `units` each leaf adds to, or NO_UNIT. Sums are kept. */
 void tally_plan(struct tally *, const struct layout *, const uint32_t *unit_of_leaf, size_t units);
-/* With no amounts, the span is a gap. `serial` is above 0, and differs from the last call's. */
+/* `serial` is above 0, and differs from the last call's. */
 void tally_add(struct tally *, const struct amount *amounts, double seconds, double serial);
 /* The same for a plain tally whose operands were measured in every cell. No site is left out then,
  * so it can take `subtotals[feed][unit]`, which all metrics share. */
 void tally_add_whole(struct tally *, struct subtotal *const *subtotals, double seconds,
                      double serial);
-/* The value is NaN if nothing was measured. *seconds gets the wall time in which anything was. */
-struct amount tally_result(const struct tally *, size_t unit, double *seconds);
+struct result {
+    double value; /* NaN if nothing was measured. */
+    double coverage;
+    double seconds; /* The wall time in which anything was. */
+};
+
+/* The window's intervals took `elapsed` seconds, and its gaps `gaps`. */
+struct result tally_result(const struct tally *, size_t unit, double elapsed, double gaps);
 void tally_clear(struct tally *);

@@ -35,8 +35,8 @@ struct timeline {
     bool continuous;    /* The next segment should start at moment.time_ns. */
     bool finished;      /* The latest file was. */
     bool segment_waits; /* Its notice went first. */
-    const char *damage; /* Waits for the time at which it ends. */
-    char cause[256];
+    char damage[256];   /* Waits for the time at which it ends; "" if there is none. */
+    char cause[512];
 };
 
 static int is_recording(const struct dirent *entry)
@@ -70,6 +70,8 @@ struct timeline *timeline_open(const struct input *input, struct catalog *catalo
     struct stat status;
     *t = (struct timeline){ .input = input, .catalog = catalog, .fd = -1, .skip_to_ns = INT64_MIN };
     t->follow = follow && input->fd < 0;
+    if (t->follow)
+        input_outlast_interrupt();
     t->folder = input->fd < 0 && stat(input->path, &status) == 0 && S_ISDIR(status.st_mode);
     if (!t->folder)
         array_push(t->paths, xstrdup(input->path));
@@ -122,6 +124,17 @@ static bool continues_run(const struct timeline *t, const struct segment *segmen
            segment->time_ns + t->shift_ns >= t->moment.time_ns;
 }
 
+/* Only the recorder's own folder is one machine's history. */
+static bool mixes_recordings(const struct timeline *t, const struct segment *segment)
+{
+    if (!t->folder || !t->started || segment->run == t->run)
+        return false;
+    bool mixed = false;
+    for (size_t i = t->next_path - MIN(t->next_path, 2); i < t->next_path; i++)
+        mixed |= !starts_with(strrchr(t->paths.at[i], '/') + 1, "pmutape-");
+    return mixed;
+}
+
 /* A new run goes where its UTC says, but never before what has been read. */
 static int64_t shift_for(const struct timeline *t, const struct segment *segment)
 {
@@ -164,6 +177,7 @@ static int64_t find_start(struct timeline *t)
 {
     struct segment segment;
     if (t->skip_to_ns <= t->moment.time_ns || frames_locate(t->fd, INT64_MIN, &segment) < 0 ||
+        mixes_recordings(t, &segment) ||
         segment.time_ns + shift_for(t, &segment) > t->skip_to_ns ||
         t->moment.time_ns > LIMIT_TIME_NS)
         return 0;
@@ -197,18 +211,19 @@ static int open_next_file(struct timeline *t, struct error *err)
     return 0;
 }
 
-static enum moment_kind notify(struct timeline *t, const char *code, const char *format, ...)
-    PRINTF_LIKE(3, 4);
+static enum moment_kind notify(struct timeline *t, int64_t time_ns, const char *code, const char *format, ...)
+    PRINTF_LIKE(4, 5);
 
-static enum moment_kind notify(struct timeline *t, const char *code, const char *format, ...)
+static enum moment_kind notify(struct timeline *t, int64_t time_ns, const char *code, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
     vsnprintf(t->cause, sizeof t->cause, format, args);
     va_end(args);
+    *t->damage = 0;
     t->moment.recorded = false;
     t->moment.notice =
-        (struct notice){ t->moment.time_ns, false, code, "the recording", t->cause, "", "" };
+        (struct notice){ time_ns, false, code, "the recording", t->cause, "", "" };
     return MOMENT_NOTICE;
 }
 
@@ -216,21 +231,21 @@ static enum moment_kind on_segment(struct timeline *t)
 {
     const struct segment *segment = &t->moment.reading->segment;
     const bool restart = t->started && !continues_run(t, segment), expected = t->continuous;
-    const double from = (double)t->moment.time_ns / 1e9;
+    const int64_t from_ns = t->moment.time_ns;
+    const double from = (double)from_ns / 1e9;
     enter_segment(t, segment);
     const double to = (double)t->moment.time_ns / 1e9;
-    const char *damage = t->damage;
-    t->damage = NULL;
+    const bool damage = *t->damage;
     t->continuous = true;
     t->segment_waits = damage || restart || (expected && to > from);
     if (damage)
-        return notify(t, "damaged", "%s, so the time from %.3f s to %.3f s is lost", damage, from,
+        return notify(t, from_ns, "damaged", "%s, so the time from %.3f s to %.3f s is lost", t->damage, from,
                       to);
     if (restart)
-        return notify(t, "restart", "the recorder %s at %.3f s, and started again at %.3f s",
+        return notify(t, from_ns, "restart", "the recorder %s at %.3f s, and started again at %.3f s",
                       t->finished ? "stopped" : "was cut off", from, to);
     if (t->segment_waits)
-        return notify(t, "gap", "nothing was recorded from %.3f s to %.3f s", from, to);
+        return notify(t, from_ns, "gap", "nothing was recorded from %.3f s to %.3f s", from, to);
     return MOMENT_SEGMENT;
 }
 
@@ -258,9 +273,7 @@ static enum moment_kind refuse_type(const struct timeline *t, struct error *err)
 static enum moment_kind on_end(struct timeline *t, struct error *err)
 {
     const double end = (double)t->moment.time_ns / 1e9;
-    const char *damage = t->damage;
-    const bool finished = t->finished;
-    t->damage = NULL;
+    const bool damage = *t->damage, finished = t->finished;
     t->finished = true;
     if (!t->started && damage)
         return refuse_type(t, err);
@@ -269,9 +282,9 @@ static enum moment_kind on_end(struct timeline *t, struct error *err)
         return MOMENT_ERROR;
     }
     if (damage)
-        return notify(t, "damaged", "%s, so everything after %.3f s is lost", damage, end);
+        return notify(t, t->moment.time_ns, "damaged", "%s, so everything after %.3f s is lost", t->damage, end);
     if (!finished)
-        return notify(t, "unfinished",
+        return notify(t, t->moment.time_ns, "unfinished",
                       "it ends at %.3f s with no end mark: it is still being written, the recorder "
                       "was killed, or the copy is cut short",
                       end);
@@ -282,7 +295,7 @@ static enum moment_kind on_end(struct timeline *t, struct error *err)
  * done with this one, so one more pass after that gets everything. */
 static int wait_for_more(struct timeline *t, struct error *err)
 {
-    if (!t->follow || t->next_path < t->paths.count || (t->finished && !t->folder))
+    if (!t->follow || input_interrupted() || t->next_path < t->paths.count || (t->finished && !t->folder))
         return 0;
     nanosleep(&(struct timespec){ .tv_nsec = FOLLOW_PERIOD_MS * NS_PER_MS }, NULL);
     return t->folder && list_folder(t, err) < 0 ? -1 : 1;
@@ -314,6 +327,13 @@ static enum read_status read_next(struct timeline *t, struct error *err)
     }
 }
 
+static void note_damage(struct timeline *t)
+{
+    const char *file = t->folder ? strrchr(t->paths.at[t->next_path - 1], '/') + 1 : "";
+    if (!*t->damage)
+        snprintf(t->damage, sizeof t->damage, "%s%.128s%s%s", *file ? "in " : "", file, *file ? " " : "", t->moment.reading->damage);
+}
+
 static enum moment_kind on_sample(struct timeline *t)
 {
     const double bytes = t->start_byte + (double)t->moment.reading->consumed;
@@ -336,7 +356,10 @@ enum moment_kind timeline_next(struct timeline *t, struct error *err)
         }
         switch (read_next(t, err)) {
         case READ_SEGMENT:
-            return on_segment(t);
+            if (!mixes_recordings(t, &t->moment.reading->segment))
+                return on_segment(t);
+            error_usage(err, "%s holds separate recordings, and is not from pmutape-record --dir; name them with %s/*.pmut", t->input->name, t->input->path);
+            return MOMENT_ERROR;
         case READ_SAMPLE:
             return on_sample(t);
         case READ_NOTICE:
@@ -347,7 +370,7 @@ enum moment_kind timeline_next(struct timeline *t, struct error *err)
         case READ_ATTACHMENT:
             return MOMENT_ATTACHMENT;
         case READ_DAMAGE:
-            t->damage = t->damage ? t->damage : t->moment.reading->damage;
+            note_damage(t);
             break;
         case READ_END:
             return on_end(t, err);

@@ -8,19 +8,22 @@
 #include <sqlite3.h>
 #include <string.h>
 
-/* Reads the first segment's header only, or else the last segment. */
-static int survey(const struct input *input, bool to_end, struct moment *found, struct error *err)
+/* Finds where the timeline stands at a time, or at its end, by reading one segment. */
+static int survey(const struct input *input, int64_t time_ns, struct moment *found, struct error *err)
 {
     if (input_is_stream(input))
         return error_usage(err, "in a live stream, --from and --to can only count from the start");
     struct catalog catalog = { 0 };
     struct timeline *timeline = timeline_open(input, &catalog, false, err);
     enum moment_kind kind = timeline ? MOMENT_NOTICE : MOMENT_ERROR;
-    if (timeline && to_end)
-        timeline_skip_to(timeline, INT64_MAX);
-    while (kind != MOMENT_END && kind != MOMENT_ERROR && (to_end || kind != MOMENT_SEGMENT)) {
+    if (timeline)
+        timeline_skip_to(timeline, time_ns);
+    while (kind != MOMENT_END && kind != MOMENT_ERROR) {
         kind = timeline_next(timeline, err);
-        *found = *timeline_moment(timeline);
+        const struct moment *now = timeline_moment(timeline);
+        if (found->reading && now->time_ns > time_ns)
+            break;
+        *found = *now;
     }
     timeline_close(timeline);
     catalog_free(&catalog);
@@ -30,7 +33,7 @@ static int survey(const struct input *input, bool to_end, struct moment *found, 
 int window_end_of(const struct input *input, int64_t *end_ns, struct error *err)
 {
     struct moment end = { 0 };
-    const int result = survey(input, true, &end, err);
+    const int result = survey(input, INT64_MAX, &end, err);
     *end_ns = end.time_ns;
     return result;
 }
@@ -66,24 +69,34 @@ static int parse_utc(const char *text, int64_t *utc_ns, struct error *err)
     return 0;
 }
 
+/* The wall clock may have been stepped, so each guess is checked against the clock of its place. */
+static int resolve_utc(int64_t utc_ns, const struct input *input, int64_t *ns, struct error *err)
+{
+    *ns = INT64_MIN;
+    for (int tries = 0; tries < 4; tries++) {
+        struct moment moment = { 0 };
+        if (survey(input, *ns, &moment, err) < 0)
+            return -1;
+        if (moment.utc_at_zero_ns <= 0)
+            return error_set(err, "%s does not know its date; give an offset such as 90s", input->name);
+        if (*ns == utc_ns - moment.utc_at_zero_ns)
+            break;
+        *ns = utc_ns - moment.utc_at_zero_ns;
+    }
+    return 0;
+}
+
 static int resolve(const char *text, const struct input *input, int64_t *ns, struct error *err)
 {
     struct moment moment = { 0 };
-    if (looks_like_date(text)) {
-        if (parse_utc(text, ns, err) < 0 || survey(input, false, &moment, err) < 0)
-            return -1;
-        if (moment.utc_at_zero_ns <= 0)
-            return error_set(err, "%s does not know its date; give an offset such as 90s",
-                             input->name);
-        *ns -= moment.utc_at_zero_ns;
-        return 0;
-    }
+    if (looks_like_date(text))
+        return parse_utc(text, ns, err) < 0 ? -1 : resolve_utc(*ns, input, ns, err);
     if (parse_duration(text + (*text == '-' || *text == '+'), NS_PER_S, ns, err) < 0)
         return error_usage(err, "'%s' is not a time such as 90s, -15m or 2027-01-31T14:30:00Z",
                            text);
     if (*text != '-')
         return 0;
-    if (survey(input, true, &moment, err) < 0)
+    if (survey(input, INT64_MAX, &moment, err) < 0)
         return -1;
     *ns = moment.time_ns - *ns;
     return 0;

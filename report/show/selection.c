@@ -1,11 +1,16 @@
 #include "report/show/selection.h"
 
 #include "format/base/text.h"
+#include "report/output/grid.h"
+#include "report/output/message.h"
 
 #include <string.h>
 
 enum {
-    LIMIT_COLUMNS = 2000
+    LIMIT_COLUMNS = 2000,
+    KEYS_WIDTH = 20, /* "12345.000  socket 0" */
+    VALUE_WIDTH = 7, /* "~12.3 M" */
+    RATE_WIDTH = 10, /* "~12.3 GB/s" */
 };
 
 static void add_metric(struct selection *s, const struct metric *metric)
@@ -56,10 +61,12 @@ static const struct list *find_view(const struct profile *profile, const char *n
 }
 
 /* A recording made with -P topdown alone wants to be seen that way. */
-static const char *own_view(const struct recording *recording)
+static const char *own_view(const struct request *request, const struct recording *recording)
 {
     const char *sets = catalog_fact(&recording->catalog, "sets");
-    return sets && profile_list(recording->profile, LIST_VIEW, sets) ? sets : "default";
+    if (sets && strcmp(sets, "default") != 0 && profile_list(recording->profile, LIST_VIEW, sets))
+        return sets;
+    return request->one_line ? "live" : "default";
 }
 
 /* Marks the feeds that a selected metric shows unchanged. */
@@ -93,14 +100,32 @@ static void add_events(struct selection *s, const struct recording *recording)
     free(plain);
 }
 
-static int choose_metrics(struct selection *s, const struct arguments *arguments,
+/* Keeps the columns that fit, and those that cannot be computed: they take no room, and their
+ * cause is then given. A task's line has nothing of the machine around it. */
+static void fit_line(struct selection *s, const struct recording *recording)
+{
+    const bool of_tasks = (recording->feeds.scopes & ~recording->feeds.nested) >> SCOPE_PROCESS;
+    size_t kept = 0, used = KEYS_WIDTH;
+    array_each (metric, s->metrics) {
+        struct binding *binding = binding_create(&recording->binder, *metric, SCOPE_SYSTEM);
+        const bool shown = binding && binding->of_tasks == of_tasks;
+        used += shown ? 2 + MAX(text_width((*metric)->label), ends_with((*metric)->unit, "/s") ? RATE_WIDTH : VALUE_WIDTH) : 0;
+        if (!binding || (shown && (used <= page_width() || !kept)))
+            s->metrics.at[kept++] = *metric;
+        binding_destroy(binding);
+    }
+    s->metrics.count = kept;
+}
+
+static int choose_metrics(struct selection *s, const struct request *request,
                           const struct recording *recording, struct error *err)
 {
+    const struct arguments *arguments = request->arguments;
     const char *view = arguments_get(arguments, "view");
     const bool named = arguments_get(arguments, "metrics");
     s->chosen = view || named;
     if ((view || !named) &&
-        !(s->view = find_view(recording->profile, view ? view : own_view(recording), err)))
+        !(s->view = find_view(recording->profile, view ? view : own_view(request, recording), err)))
         return -1;
     for (size_t i = 0; s->view && i < s->view->count; i++) {
         const struct metric *metric = profile_metric(recording->profile, s->view->members[i]);
@@ -113,6 +138,8 @@ static int choose_metrics(struct selection *s, const struct arguments *arguments
             return -1;
     if (s->chosen)
         return s->metrics.count ? 0 : error_usage(err, "--metrics names no metric");
+    if (!strcmp(s->view->name, "live"))
+        fit_line(s, recording);
     array_each (metric, recording->profile->metrics)
         if (metric->origin.user)
             add_metric(s, metric);
@@ -124,7 +151,7 @@ int selection_make(struct selection *s, const struct request *request,
                    const struct recording *recording, uint32_t usual_scopes, struct error *err)
 {
     *s = (struct selection){ .scopes = request->scopes };
-    if (choose_metrics(s, request->arguments, recording, err) < 0)
+    if (choose_metrics(s, request, recording, err) < 0)
         return -1;
     if (!s->scopes) {
         const uint32_t tasks = recording->feeds.scopes & ~((1U << SCOPE_PROCESS) - 1);
@@ -164,6 +191,24 @@ struct fold_request selection_fold(const struct selection *s, const struct reque
     };
 }
 
+static void note_empty_scopes(const struct request *request, const struct recording *recording)
+{
+    static const char *const causes[SCOPE_COUNT] = {
+        [SCOPE_CHANNEL] = "no memory controller was counted by channel",
+        [SCOPE_LINK] = "no link was counted",
+        [SCOPE_PROCESS] = "record a command, or use -p",
+        [SCOPE_THREAD] = "record with --per-thread or -t",
+        [SCOPE_CGROUP] = "record with -G",
+        [SCOPE_REGION] = "the program marked no region",
+    };
+    for (enum scope scope = 0; scope < SCOPE_COUNT && recording->intervals; scope++)
+        if ((request->scopes & ~recording->scopes) >> scope & 1)
+            message("%s has no row by %s: %s", recording->name, scope_name(scope),
+                    causes[scope]                               ? causes[scope]
+                    : catalog_count(&recording->catalog, scope) ? "nothing was counted for one, or for a part of one"
+                                                                : "its topology does not tell");
+}
+
 int request_each(const struct request *request,
                  int (*visit)(void *, struct replay *, struct error *), void *context,
                  struct error *err)
@@ -174,6 +219,8 @@ int request_each(const struct request *request,
                                                 .follow = request->follow };
         struct replay *replay = replay_open(&opening, err);
         const int status = replay ? visit(context, replay, err) : -1;
+        if (status >= 0)
+            note_empty_scopes(request, replay_recording(replay));
         replay_close(replay);
         if (status < 0)
             return -1;

@@ -9,6 +9,7 @@ struct request {
     uint32_t scopes; /* From --by; 0 leaves it to the view. */
     int64_t every_ns;
     bool coverage, follow;
+    bool one_line; /* Text with --every: unless told otherwise, the few columns that fit a line. */
     bool live; /* The input is still being written, so print each window at once. */
 };
 

@@ -16,6 +16,8 @@ sqlite3 *database_open(const char *path, struct error *err)
     sqlite3 *db;
     const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
     if (sqlite3_open_v2(path ? path : ":memory:", &db, flags, NULL) == SQLITE_OK &&
+        /* Or a mistyped "name" would be a text, and count as 0. */
+        sqlite3_db_config(db, SQLITE_DBCONFIG_DQS_DML, 0, NULL) == SQLITE_OK &&
         sqlite3_exec(db, setup, NULL, NULL, NULL) == SQLITE_OK)
         return db;
     database_error(db, err);

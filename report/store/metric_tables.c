@@ -129,7 +129,7 @@ static void put_wide_view(const struct metric_tables *t, enum scope scope, struc
 static void put_pick(const char *const *names, size_t count, const char *suffix, struct buffer *sql)
 {
     if (count == 1) {
-        buffer_printf(sql, "s.\"%s%s\"", *names, suffix);
+        buffer_printf(sql, "iif(d.metric = '%s', s.\"%s%s\", NULL)", *names, *names, suffix);
         return;
     }
     buffer_printf(sql, "iif(d.metric < '%s', ", names[count / 2]);

@@ -2,13 +2,9 @@
 
 #include "format/base/text.h"
 
+#include <ctype.h>
 #include <string.h>
 #include <strings.h>
-
-struct listener {
-    struct store_plan *plan;
-    struct buffer *names;
-};
 
 static bool wide_view_scope(const char *name, enum scope *scope)
 {
@@ -17,35 +13,31 @@ static bool wide_view_scope(const char *name, enum scope *scope)
     return scope_parse(word, scope) && !strcasecmp(name + strlen(word), "_metrics");
 }
 
-static void need(struct store_plan *plan, const char *name, bool directly)
+/* A table can only be read by naming it, so the query's words decide. One that means something else
+ * costs only time. */
+static void plan_tables(struct store_plan *plan, const char *words)
 {
-    enum scope scope;
-    if (wide_view_scope(name, &scope))
-        plan->scopes |= 1U << scope;
-    plan->counts |= !strcasecmp(name, "counts") || starts_with(name, "stored_co");
-    plan->hotspots |= !strcasecmp(name, "stored_samples") || !strcasecmp(name, "hotspot_losses");
-    plan->long_view |= !strcasecmp(name, "metrics");
-    plan->definitions |= !strcasecmp(name, "definitions");
-    if (!strcasecmp(name, "findings"))
-        plan->totals = MAX(plan->totals, TOTALS_FOR_FINDINGS);
-    if (!strcasecmp(name, "totals") && directly)
-        plan->totals = TOTALS_ALL;
+    const bool lists = strstr(words, "sqlite_") || strstr(words, "pragma");
+    for (enum scope scope = 0; scope < SCOPE_COUNT; scope++) {
+        char view[32];
+        snprintf(view, sizeof view, "%s_metrics", scope_name(scope));
+        plan->scopes |= (uint32_t)(lists || has_word(words, view)) << scope;
+    }
+    plan->counts = has_word(words, "counts");
+    plan->hotspots = strstr(words, "hotspot") || has_word(words, "stacks");
+    plan->long_view = has_word(words, "metrics");
+    plan->definitions = has_word(words, "definitions");
+    plan->totals = has_word(words, "totals") ? TOTALS_ALL : has_word(words, "findings") ? TOTALS_FOR_FINDINGS : TOTALS_NONE;
 }
 
-/* SQLite reports each column that is read, and the view or WITH clause that reads it. */
-static int listen(void *context, int action, const char *table, const char *column,
-                  const char *database, const char *within)
+/* SQLite reports each column that is read, also through a star. */
+static int listen(void *names, int action, const char *table, const char *column, const char *database,
+                  const char *within)
 {
-    (void)database;
-    const struct listener *l = context;
-    if (within)
-        need(l->plan, within, false);
-    if (action != SQLITE_READ)
-        return SQLITE_OK;
-    need(l->plan, table, !within || !has_word("metrics measured", within));
+    (void)database, (void)within;
     enum scope scope;
-    if (wide_view_scope(table, &scope) && !has_word(buffer_string(l->names), column))
-        buffer_printf(l->names, " %s", column);
+    if (action == SQLITE_READ && wide_view_scope(table, &scope))
+        buffer_printf(names, " %s", column);
     return SQLITE_OK;
 }
 
@@ -84,13 +76,13 @@ static int refuse_query(struct store *store, struct error *err)
     return error_usage(err, "in the query: %s%s", cause.text, hint);
 }
 
-static int prepare_alone(struct store *store, const char *query, struct listener *listener,
+static int prepare_alone(struct store *store, const char *query, struct buffer *names,
                          struct error *err)
 {
     sqlite3 *db = store_database(store);
     sqlite3_stmt *first, *second = NULL;
     const char *rest;
-    sqlite3_set_authorizer(db, listen, listener);
+    sqlite3_set_authorizer(db, listen, names);
     const int code = sqlite3_prepare_v2(db, query, -1, &first, &rest);
     sqlite3_set_authorizer(db, NULL, NULL);
     int result = 0;
@@ -110,26 +102,17 @@ static int prepare_alone(struct store *store, const char *query, struct listener
 int query_plan(struct store *store, const char *query, struct store_plan *plan,
                struct buffer *names, struct error *err)
 {
-    /* A wide view takes a while to create, so only those that the text could mean are. */
-    char *text = lower_case(xstrdup(query));
-    const bool lists = strstr(text, "sqlite_") || strstr(text, "pragma");
-    struct store_plan named = { .long_view = true };
-    for (enum scope scope = 0; scope < SCOPE_COUNT; scope++) {
-        char view[32];
-        snprintf(view, sizeof view, "%s_metrics", scope_name(scope));
-        named.scopes |= (uint32_t)(lists || strstr(text, view)) << scope;
-    }
-    /* The columns that such a join compares are not reported as read. */
-    const bool joins_by_name = strstr(text, "natural");
-    for (char *at = strstr(text, "using"); at && *at; at++)
-        buffer_put(names, name_length(at) || (*at >= '0' && *at <= '9') ? at : " ", 1);
-    free(text);
-
-    struct listener listener = { plan, names };
-    if (store_publish(store, &named, err) < 0 || prepare_alone(store, query, &listener, err) < 0)
+    for (const char *at = query; *at; at++)
+        buffer_put(names, isalnum((unsigned char)*at) || *at == '_' ? at : " ", 1);
+    plan_tables(plan, lower_case(buffer_string(names)));
+    /* The columns that a join compares are not reported as read. USING names them, but this does not. */
+    const bool natural = has_word(buffer_string(names), "natural");
+    struct store_plan views = *plan;
+    views.long_view = true;
+    if (store_publish(store, &views, err) < 0 || prepare_alone(store, query, names, err) < 0)
         return -1;
     if (plan->long_view)
         plan->scopes = ALL_SCOPES;
-    plan->metrics = plan->long_view || joins_by_name ? NULL : buffer_string(names);
+    plan->metrics = plan->long_view || natural ? NULL : buffer_string(names);
     return 0;
 }

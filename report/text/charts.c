@@ -41,10 +41,10 @@ int trends_attach(struct trends *t, struct replay *replay, struct error *err)
         if (metric && binding_exists(&recording->binder, metric, SCOPE_SYSTEM))
             t->metrics[t->count++] = metric;
     }
-    int64_t end_ns = recording->window.to_ns;
-    if (!t->count || (end_ns == INT64_MAX && window_end_of(recording->input, &end_ns, err) < 0))
+    int64_t end_ns;
+    if (!t->count || window_end_of(recording->input, &end_ns, err) < 0)
         return t->count ? -1 : 0;
-    const int64_t intervals = (end_ns - recording->begin_ns) / recording->interval_ns;
+    const int64_t intervals = (MIN(end_ns, recording->window.to_ns) - recording->begin_ns) / recording->interval_ns;
     if (intervals < FEWEST_POINTS)
         return 0;
     t->origin_ns = recording->begin_ns;

@@ -131,15 +131,16 @@ static bool worth_saying(const struct sheet *sheet, const struct reason *reason)
            reason->kind == ABSENT_NO_VALUE;
 }
 
-static void print_missing(const struct sheet *sheet, bool *quoted)
+static bool print_missing(const struct sheet *sheet, bool *quoted)
 {
     ARRAY(struct absent_group) groups = { 0 };
     const struct selection *selection = sheet->selection;
-    for (size_t i = 0; i < selection->metrics.count && sheet->recording->intervals; i++) {
+    const uint32_t scopes = selection->scopes & sheet->recording->scopes;
+    for (size_t i = 0; i < selection->metrics.count && scopes; i++) {
         if (sheet->columns[i].seen)
             continue;
         const struct reason reason =
-            why_missing(sheet->recording, selection->metrics.at[i], selection->scopes);
+            why_missing(sheet->recording, selection->metrics.at[i], scopes);
         if (!worth_saying(sheet, &reason))
             continue;
         size_t at = 0;
@@ -157,7 +158,9 @@ static void print_missing(const struct sheet *sheet, bool *quoted)
             quoted[group->reason.notice - sheet->recording->notices.at] = true;
         buffer_free(&group->labels);
     }
+    const bool printed = groups.count;
     array_free(groups);
+    return printed;
 }
 
 struct code_count {
@@ -165,16 +168,15 @@ struct code_count {
     size_t count;
 };
 
-void print_notices(const struct recording *recording, const struct sheet *sheet)
+bool print_notices(const struct recording *recording, const struct sheet *sheet, size_t first, bool missing)
 {
     bool *quoted = xcalloc(recording->notices.count, sizeof *quoted);
-    if (sheet)
-        print_missing(sheet, quoted);
+    bool printed = missing && print_missing(sheet, quoted);
     ARRAY(struct code_count) codes = { 0 };
     struct map known = { 0 };
     array_each (notice, recording->notices) {
         /* A summary has said this one as a finding. */
-        if (quoted[notice - recording->notices.at] ||
+        if (notice < recording->notices.at + first || quoted[notice - recording->notices.at] ||
             (sheet && !sheet->timed && !strcmp(notice->code, "dead-counter")))
             continue;
         if (!codes.count)
@@ -195,7 +197,9 @@ void print_notices(const struct recording *recording, const struct sheet *sheet)
         if (code->count > NOTICES_PER_CODE)
             print_paragraph(2, 4, "%zu more of the kind %s: pmutape-report info lists them.",
                             code->count - NOTICES_PER_CODE, code->code);
+    printed |= codes.count > 0;
     array_free(codes);
     map_free(&known);
     free(quoted);
+    return printed;
 }

@@ -12,6 +12,6 @@ void print_heading(const struct recording *, bool ran);
 /* What the marks in the tables mean. */
 void print_marks(struct sheet *);
 int print_findings(sqlite3 *, struct error *err);
-/* Why columns were left out, and then the notices that this has not already quoted. With no sheet,
- * every notice. */
-void print_notices(const struct recording *, const struct sheet *);
+/* With `missing`, why the sheet's columns were left out. Then the notices from `first` on that this
+ * has not quoted: a few of each kind, or with no sheet all. Returns whether it printed anything. */
+bool print_notices(const struct recording *, const struct sheet *, size_t first, bool missing);

@@ -20,8 +20,8 @@ WITH
   ),
   -- Each limit is well past what any processor does, or past the error of multiplexing.
   limits (code, metric, scopes, most, what) AS (VALUES
-    ('impossible-rate', 'ipc', 'cpu thread system', 16, 'instructions per cycle'),
-    ('impossible-rate', 'ghz', 'cpu thread system', 8, 'GHz'),
+    ('impossible-rate', 'ipc', 'cpu system', 16, 'instructions per cycle'),
+    ('impossible-rate', 'ghz', 'cpu system', 8, 'GHz'),
     ('impossible-rate', 'dram_bandwidth', 'channel', 500e9, 'bytes a second'),
     ('impossible-rate', 'package_watts', 'socket', 2500, 'watts'),
     ('impossible-rate', 'link_utilization', 'link', 1.1, 'times what it can carry'),
@@ -46,6 +46,8 @@ WITH
       printf('Memory moved %.1f GB/s, yet only %,d accesses missed L3. On most CPUs that count has '
         || 'demand loads only: stores and prefetches are not in it, nor is I/O. A program that '
         || 'mostly writes or streams looks like this.', memory_bandwidth / 1e9, round(l3_misses))
+      || iif(recording IN (SELECT recording FROM facts WHERE key = 'target' AND value <> 'machine'),
+        ' So does one that runs beside other work: the traffic is the whole machine''s.', '')
     FROM machine WHERE memory_bandwidth > 1e9 AND 64 * l3_misses < 0.001 * memory_bytes
     UNION ALL
     SELECT recording, 'bottleneck', 'steal',

@@ -158,6 +158,44 @@ class Missing(Case):
         times = sql(self.path, "select time_ns from system_metrics")
         self.assertEqual([row["time_ns"] for row in times], [2 * SECOND, 10 * SECOND])
 
+    def test_a_gap_is_shared_between_the_windows_that_it_crosses(self):
+        tape = Tape()
+        tape.group(["instructions"], cpu=0)
+        for gap in (0, 100):
+            tape.gap(gap)
+            tape.sample(15)
+        rows = show(tape.write(self.tmp / "run.pmut"), "--every=65", "--by=system", "--coverage")
+        for row in rows:
+            self.assertClose(row["instructions_coverage"], 15 / 65)
+        self.assertEqual(len(rows), 2)
+
+    def test_hardware_with_no_counter_lowers_coverage(self):
+        tape = Tape(cpus=2, sockets=2)
+        tape.group(["power/energy-pkg/"], "socket", cpu=0, unit="Joules")
+        tape.group(["instructions"], cpu=0)
+        tape.sample()
+        tape.group(["instructions"], cpu=1)
+        tape.sample()
+        total = self.total(tape)
+        self.assertEqual((total["package_watts_coverage"], total["instructions_coverage"]), (0.5, 0.75))
+
+    def test_sleep_does_not_raise_a_tasks_coverage(self):
+        tape = Tape()
+        task = tape.group(["instructions"], "process", id=1)
+        task.count(1000, running=0.5)
+        tape.sample()
+        task.count(0, enabled=0)
+        tape.sample(20)
+        self.assertClose(self.total(tape)["instructions_coverage"], 0.5)
+
+    def test_less_than_a_few_ticks_says_nothing_of_utilisation(self):
+        tape = Tape()
+        tape.group(["proc/idle/"], cpu=0).count(10**6)
+        tape.sample()
+        tape.sample(0.002)
+        rows = sql(tape.write(self.tmp / "run.pmut"), "select cpu_utilization as u from cpu_metrics")
+        self.assertEqual([row["u"] for row in rows], [0, None])
+
 
 class Scopes(Case):
     def test_rates_use_measured_time_and_a_lost_channel_shows(self):

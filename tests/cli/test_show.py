@@ -66,6 +66,14 @@ class Text(TestCase):
         self.assertIn("L3CLK: no event is known for it on this CPU", text)
         self.assertIn("BRANCH: the recording lacks its events", text)
 
+    def test_a_scope_with_no_units_says_so_in_any_format(self):
+        for name in "text", "csv":
+            done = report(self.path, "--by", "thread", "--format", name)
+            self.assertIn("no row by thread: record with --per-thread", done.stderr)
+
+    def test_a_stream_has_one_line_for_each_window(self):
+        self.assertEqual(report(self.path, "--every", "1s").stdout.count("TOTAL"), 6)
+
     def test_coverage_and_windows(self):
         text = report(self.path, "--every", "3s", "--coverage", "-m", "dram_read_bytes").stdout
         self.assertEqual(re.findall(r"(\d)\.000 +TOTAL +576 MB \(75\.0%\)", text), ["3", "6"])
@@ -132,6 +140,13 @@ class Tables(TestCase):
         for row, values in zip(rows, expected):
             typed = {k: v and (v if isinstance(values[k], str) else float(v)) for k, v in row.items()}
             self.assertEqual(typed, {k: "" if v is None else v for k, v in values.items()})
+
+    def test_an_event_may_be_called_anything(self):
+        tape = Tape()
+        tape.group(["cpu/event=1,name=id/", "cpu/event=2,name=ipc/"], cpu=0).count(27, 28)
+        tape.sample()
+        row = show(tape.write(self.tmp / "run.pmut"))[0]
+        self.assertEqual([row[k] for k in ("id", "id_count", "ipc", "ipc_count")], [0, 27, None, 28])
 
     def test_pcm_csv(self):
         path = server().write(self.tmp / "run.pmut")
@@ -249,6 +264,7 @@ class Profiles(TestCase):
         path = self.tape.write(self.tmp / "run.pmut")
         for text in (
             self.OWN, self.OWN.replace("\n", "\r\n"), self.OWN.replace("\n", "\r"), self.OWN.upper(),
+            self.OWN.replace(" ", "\u00a0"),
             "\ufeff" + self.OWN, "# Title\n\n\t" + self.OWN.replace(" = ", "=").rstrip(),
         ):
             with self.subTest(text):

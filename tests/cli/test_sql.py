@@ -65,6 +65,8 @@ class Agreement(Case):
             "select count(*) from (select cpu, cycles from cpu_metrics) natural join cpu_metrics",
             "select count(*) from socket_metrics where exists (select 1 from counts)",
             "with measured as (select * from totals) select count(*) from measured",
+            "select count(*) from totals join recordings using (recording)",
+            "with metrics as (select * from totals) select count(*) from metrics",
             "select metric, sum(value) from metrics where scope = 'core' group by 1",
         ):
             with self.subTest(query):
@@ -131,7 +133,7 @@ class Queries(Case):
         for table in {table for table, _ in described}:
             real = table.replace("SCOPE", "thread")
             columns = {row["name"] for row in db.execute(f"pragma table_info({real})")}
-            columns = {"SCOPE" if column == "thread" else column for column in columns}
+            columns = {"SCOPE" if c == "thread" and real != table else c for c in columns}
             self.assertEqual(columns - {"recording"},
                              {c for t, c in described if t == table} - {None, "recording"}, table)
 
@@ -139,6 +141,7 @@ class Queries(Case):
         for query, words in (
             ("select ipcc from cpu_metrics", "did you mean 'ipc'"),
             ("select * from cpu_metric", "did you mean 'cpu_metrics'"),
+            ('select avg("ipcc") from cpu_metrics', "did you mean 'ipc'"),
             ("select 1; select 2", "one statement"),
             ("delete from cpus", "only read"),
             ("selec 1", "syntax error"),

@@ -1,6 +1,7 @@
 """Windows of time, folders, pipes and live input."""
 
 import json
+import signal
 import subprocess
 
 from support.harness import REPORT, TestCase, needs_tool, report, run, scalar, show, sql
@@ -46,6 +47,16 @@ class Windows(TestCase):
         self.assertEqual(faults(self.path, "--from", "1", "--to", "6", "--every", "2"), [5, 9, 6])
         self.assertEqual(faults(self.path, "--to", "2", "--every", "100ms"), [1, 2])
 
+    def test_an_iso_time_follows_a_stepped_clock(self):
+        tape = counting(5)
+        tape.put("clocks", NOON + 3600 * SECOND)
+        for n in range(6, 9):
+            tape.groups[0].count(n)
+            tape.sample()
+        path = tape.write(self.tmp / "stepped.pmut")
+        self.assertEqual(faults(path, "--from", "2027-01-15T13:00:06Z"), [7 + 8])
+        self.assertEqual(faults(path, "--to", "2027-01-15T12:00:02Z"), [1 + 2])
+
     def test_an_empty_window_is_said_and_a_backward_one_refused(self):
         self.assertIn("no interval lies", report(self.path, "--from", "2h").stderr)
         self.assertIn("not before", report(self.path, "--from=5", "--to=4", status=2).stderr)
@@ -65,20 +76,20 @@ class Windows(TestCase):
 
 class Folders(TestCase):
     def test_rotated_files_are_one_timeline(self):
-        counting(9, {3: self.tmp / "b.pmut", 6: self.tmp / "c.pmut"}).write(self.tmp / "a.pmut")
+        counting(9, {3: self.tmp / "pmutape-b.pmut", 6: self.tmp / "pmutape-c.pmut"}).write(self.tmp / "pmutape-a.pmut")
         (self.tmp / "notes.txt").write_text("not a recording")
         self.assertEqual(faults(self.tmp, "--every", "1s"), list(range(1, 10)))
         self.assertEqual(faults(self.tmp, "--from", "-2s"), [17])
         self.assertEqual(sql(self.tmp, "select * from notices"), [])
-        (self.tmp / "a.pmut").unlink()
+        (self.tmp / "pmutape-a.pmut").unlink()
         self.assertEqual(faults(self.tmp, "--to", "1s"), [4])
         self.assertEqual(scalar(self.tmp, "select started_utc from recordings"),
                          "2027-01-15T12:00:03.000Z")
 
     def test_a_restart_goes_by_utc_and_never_backwards(self):
-        counting(2).write(self.tmp / "a.pmut", finish=False)
-        counting(2, run_id=2, utc_ns=NOON + 60 * SECOND).write(self.tmp / "b.pmut")
-        counting(1, run_id=3, utc_ns=NOON - 3600 * SECOND).write(self.tmp / "c.pmut")
+        counting(2).write(self.tmp / "pmutape-a.pmut", finish=False)
+        counting(2, run_id=2, utc_ns=NOON + 60 * SECOND).write(self.tmp / "pmutape-b.pmut")
+        counting(1, run_id=3, utc_ns=NOON - 3600 * SECOND).write(self.tmp / "pmutape-c.pmut")
         rows = sql(self.tmp, "select time_ns / 1e9 as s, value from counts")
         self.assertEqual([(row["s"], row["value"]) for row in rows],
                          [(1, 1), (2, 2), (61, 1), (62, 2), (63, 1)])
@@ -87,11 +98,32 @@ class Folders(TestCase):
         self.assertIn("was cut off at 2.000 s, and started again at 60.000 s", causes[0])
 
     def test_another_cpu_model_is_not_read_with_the_first_profile(self):
-        counting(2, cpu_id="GenuineIntel-6-55-7").write(self.tmp / "a.pmut")
+        counting(2, cpu_id="GenuineIntel-6-55-7").write(self.tmp / "pmutape-a.pmut")
         later = {"run_id": 2, "utc_ns": NOON + 9 * SECOND}
-        counting(3, cpu_id="AuthenticAMD-25-1-1", **later).write(self.tmp / "b.pmut")
+        counting(3, cpu_id="AuthenticAMD-25-1-1", **later).write(self.tmp / "pmutape-b.pmut")
         self.assertIn("another model of CPU", report(self.tmp, status=1).stderr)
         self.assertEqual(faults(self.tmp, "--from", "9s"), [6])
+
+    def test_a_window_has_only_its_own_runs_labels_notices_and_modes(self):
+        for number, suffix in enumerate(("", ":u")):
+            tape = Tape(run_id=number + 1, utc_ns=NOON + 100 * number * SECOND)
+            tape.label("build", number)
+            tape.notice(f"run-{number}", "subject", "cause")
+            tape.group([f"instructions{suffix}", f"cycles{suffix}"], cpu=0).count(4000 + number, 1000)
+            tape.sample()
+            tape.write(self.tmp / f"pmutape-{number}.pmut")
+        for number, window in enumerate((["--to", "50s"], ["--from", "100s"])):
+            self.assertEqual(scalar(self.tmp, "select value from labels", *window), str(number))
+            self.assertEqual(scalar(self.tmp, "select code from notices where subject = 'subject'", *window),
+                             f"run-{number}")
+            self.assertEqual(show(self.tmp, *window)[-1]["ipc"], 4 + number / 1000)
+        self.assertIn("--from 100.000s", report(self.tmp).stdout)
+
+    def test_unrelated_recordings_are_not_added_up(self):
+        counting(2).write(self.tmp / "web.pmut")
+        counting(2, run_id=2).write(self.tmp / "db.pmut")
+        for window in [], ["--from", "-1s"]:
+            self.assertIn("/*.pmut", report(self.tmp, *window, status=2).stderr)
 
 
 class Endings(TestCase):
@@ -109,6 +141,7 @@ class Endings(TestCase):
         self.assertIn("damaged", done.stdout)
         self.assertRegex(done.stderr, r"from \d+\.000 s to 1200\.000 s is lost")
         report(path, "--from", "1200s")
+        self.assertIn("damaged", report("verify", self.tmp, path, status=3).stdout)
 
     def test_a_record_from_a_later_version_is_skipped_aloud(self):
         tape = counting(2)
@@ -144,6 +177,17 @@ class Live(TestCase):
             child.stdin.flush()
 
         self.watch("-", feed, "--every", "1s")
+
+    def test_ctrl_c_lets_the_report_finish(self):
+        with subprocess.Popen([REPORT, "-", "--every", "1s"], stdin=-1, stdout=-1, stderr=-1) as child:
+            child.stdin.write(self.head)
+            child.stdin.flush()
+            while b"2.000" not in child.stdout.readline():
+                pass
+            child.send_signal(signal.SIGINT)
+            output, _ = child.communicate()
+        self.assertEqual(child.returncode, 0)
+        self.assertIn(b"no end mark", output)
 
     def test_follow_waits_for_a_folder_to_grow(self):
         folder = self.tmp / "folder"

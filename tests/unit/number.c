@@ -65,7 +65,7 @@ TEST(quantities_have_units_and_no_false_zero)
         { 512, "bytes", "512 B" },    { 0.4321, "ratio", "0.43" },  { 0.00042, "ratio", "0.00042" },
         { 3e-9, "ratio", "3.0e-09" }, { 0.125, "share", "12.5%" },  { 0.0007, "share", "0.07%" },
         { 1e-7, "share", "<0.01%" },  { 0.0123, "s", "12.3 ms" },   { 45.71, "J", "45.7 J" },
-        { 54, "°C", "54 °C" },
+        { 54, "°C", "54 °C" }, { 2.3e-6, "s", "2.30 µs" },
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
         assert_string_equal(quantity_words(cases[i].value, cases[i].unit).text, cases[i].text);
