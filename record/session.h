@@ -33,7 +33,6 @@ struct target {
     pid_t pid;            /* The command's, from `open` on; or the first of `ids`. */
     ARRAY(pid_t) ids;     /* From -p or -t; with --per-thread, also the command's. */
     ARRAY(struct cgroup) cgroups;
-    int cgroup_fd;    /* The first of those. */
     enum scope scope; /* Of the events that follow a task. */
     size_t copies;    /* How many times each of those must be opened. */
 };

@@ -1,6 +1,7 @@
 #include "record/hotspots/rings.h"
 
 #include "record/perf/batch.h"
+#include "record/tasks/proc.h"
 
 #include <errno.h>
 #include <string.h>
@@ -61,26 +62,48 @@ static struct perf_event_attr attr_for(const struct ticks *ticks, const struct s
     return attr;
 }
 
+static void add_threads(struct sites *sites, const struct session *s, pid_t pid)
+{
+    struct tids threads = { 0 };
+    proc_threads(&s->host->fs, pid, &threads);
+    array_each (tid, threads.list)
+        array_push(sites->list, (struct site){ .pid = *tid, .inherit = true });
+    array_free(threads.list);
+}
+
 static struct sites sites_of(const struct session *s)
 {
     const struct target *target = &s->target;
     struct sites sites = { 0 };
-    struct site site = { .pid = target_is_task(target) ? target->pid : -1 };
-    site.on_exec = target->kind == TARGET_COMMAND;
-    site.inherit = site.on_exec || target->kind == TARGET_PROCESS;
-    if (target->kind == TARGET_CGROUP)
-        site = (struct site){ .pid = target->cgroup_fd, .flags = PERF_FLAG_PID_CGROUP };
-    if (target->kind != TARGET_PROCESS) {
-        array_push(sites.list, site);
-        return sites;
+    if (!target_is_task(target))
+        array_push(sites.list, (struct site){ .pid = -1 });
+    if (target->kind == TARGET_COMMAND)
+        array_push(
+            sites.list,
+            (struct site){ .pid = target->pid, .inherit = true, .on_exec = s->sampled_ns < 0 });
+    array_each (id, target->ids) {
+        if (target->kind == TARGET_PROCESS)
+            add_threads(&sites, s, *id);
+        else if (target->kind == TARGET_THREAD)
+            array_push(sites.list, (struct site){ .pid = *id });
     }
-    struct names threads = sysfs_list(&s->host->fs, "proc/%d/task", target->pid);
-    array_each (name, threads.list) {
-        site.pid = (pid_t)strtol(*name, NULL, 10);
-        array_push(sites.list, site);
-    }
-    names_free(&threads);
+    array_each (cgroup, target->cgroups)
+        if (!cgroup->nested)
+            array_push(sites.list,
+                       (struct site){ .pid = cgroup->fd, .flags = PERF_FLAG_PID_CGROUP });
     return sites;
+}
+
+/* Whether a thread has started since the sites were listed. Both lists are in the same order. */
+static bool has_new_site(const struct session *s, const struct sites *known)
+{
+    struct sites now = sites_of(s);
+    size_t found = 0;
+    array_each (site, known->list)
+        found += found < now.list.count && now.list.at[found].pid == site->pid;
+    const bool any = found < now.list.count;
+    array_free(now.list);
+    return any;
 }
 
 static void close_ring(struct cpu_ring *ring)
@@ -139,12 +162,10 @@ int rings_open(struct rings *rings, struct session *s)
     rings->list.count = kept;
 
     struct sites sites = sites_of(s);
-    /* By now a command has had its exec. */
-    array_each (site, sites.list)
-        site->on_exec &= s->sampled_ns < 0;
     int code = 0;
     array_each (cpu, online->cpus)
         code = code ? code : open_ring(rings, s, &sites, *cpu);
+    rings->raced = has_new_site(s, &sites);
     array_free(sites.list);
     return code;
 }

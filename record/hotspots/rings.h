@@ -38,6 +38,7 @@ struct rings {
     struct ticks ticks;
     ARRAY(struct cpu_ring) list;
     bool short_of_memory; /* Why the last ring could not be opened. */
+    bool raced; /* A thread started meanwhile, and may have inherited no event or only some. */
     struct buffer records, scratch;
     ARRAY(struct queued) order;
 };

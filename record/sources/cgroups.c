@@ -108,7 +108,6 @@ static int configure(void *self, struct session *s, struct error *err)
         array_each (other, s->target.cgroups)
             cgroup->nested |= other != cgroup && below(other->path, cgroup->path);
     s->target.kind = TARGET_CGROUP;
-    s->target.cgroup_fd = s->target.cgroups.at[0].fd;
     s->target.scope = SCOPE_CGROUP;
     s->target.copies = s->target.cgroups.count * s->target.cpus.cpus.count;
     return 0;

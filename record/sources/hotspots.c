@@ -24,7 +24,11 @@
 enum {
     TASK_RATE = 997,
     MACHINE_RATE = 97,
+};
+
+enum {
     HIGHEST_RATE = 20000,
+    ATTACH_ATTEMPTS = 5,
 };
 
 struct hotspots {
@@ -74,13 +78,24 @@ static uint64_t period_of(const struct hotspots *h, const struct session *s, enu
     return (unit == TICK_CYCLES ? hz : (uint64_t)NS_PER_S) / rate;
 }
 
+static int open_rings(struct rings *rings, struct session *s)
+{
+    for (int attempt = 1;; attempt++) {
+        const int code = rings_open(rings, s);
+        if (!code && (!rings->raced || attempt == ATTACH_ATTEMPTS))
+            return 0;
+        rings_close(rings);
+        if (code)
+            return code;
+    }
+}
+
 static int try_ticks(struct hotspots *h, struct session *s, enum tick_unit unit)
 {
     int code = EACCES;
     for (int user_only = 0; code == EACCES && user_only <= 1; user_only++) {
         h->rings.ticks = (struct ticks){ unit, period_of(h, s, unit), user_only };
-        if ((code = rings_open(&h->rings, s)))
-            rings_close(&h->rings);
+        code = open_rings(&h->rings, s);
     }
     return code;
 }
@@ -107,6 +122,12 @@ static void describe(const struct hotspots *h, struct session *s)
     if (ticks->user_only) {
         cause_set(&cause, "hotspots-user-only", "only user mode may be sampled");
         advise_privilege(&s->host->privileges, false, &cause);
+        cause.remark = true;
+        notices_add(&s->notices, &cause, "hotspots", NULL);
+    }
+    if (h->rings.raced) {
+        cause_set(&cause, "hotspots-race",
+                  "threads kept starting while sampling was attached, so a few may be left out");
         cause.remark = true;
         notices_add(&s->notices, &cause, "hotspots", NULL);
     }

@@ -1,0 +1,282 @@
+"""--hotspots on this machine, with a program whose time is split 70 to 30."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import struct
+import sys
+import time
+import unittest
+
+from support import recorder
+from support.harness import BIN, RECORD, needs_root, needs_tool, record, report, run, scalar, sql
+from support.recorder import (codes, needs_cpus, needs_mounts, needs_paranoid_2, needs_tasks,
+                              wait_for)
+
+LIBRARY = "libsplit-library.so"
+SAMPLING = ("-q", "--hotspots-event", "cpu-clock")
+DEMANGLES = b"anonymous namespace" in RECORD.read_bytes()
+needs_libelf = unittest.skipUnless("libelf" in recorder.LIBRARIES, "built without libelf")
+
+
+def rows(path, *arguments):
+    return json.loads(report("hotspots", path, "--format", "json", *arguments).stdout)
+
+
+def totals(path, *arguments):
+    return {row["function"]: row["total_samples"] for row in rows(path, *arguments)}
+
+
+class Case(recorder.TestCase):
+    def setUp(self):
+        super().setUp()
+        self.folder = self.tmp / "private-folder"
+        self.folder.mkdir()
+        self.split = shutil.copy(BIN / "split", self.folder)
+        self.library = shutil.copy(BIN / LIBRARY, self.folder)
+
+    def record(self, *arguments):
+        record("-o", self.file, *SAMPLING, *arguments)
+
+    def assertSplit(self, *arguments, points=3):
+        found = totals(self.file, *arguments)
+        self.assertAlmostEqual(100 * found["seventy"] / (found["seventy"] + found["thirty"]), 70,
+                               delta=points)
+
+    def running_split(self, *prefix):
+        process = self.spawn(*prefix, self.split, 600)
+        wait_for(lambda: len(os.listdir(f"/proc/{process.pid}/task")) == 3)
+        return process
+
+    def functions_of(self, pid):
+        found = sql(self.file, f"select distinct function from hotspots where pid = {pid}")
+        return {row["function"] for row in found}
+
+
+@needs_tasks
+@needs_libelf
+class Command(Case):
+    def test_the_split_after_the_binary_is_deleted(self):
+        self.record("--", self.split, 1)
+        shutil.rmtree(self.folder)
+        seventy, thirty = rows(self.file, "--by", "thread,function")[:2]
+        for row, expected in ((seventy, ("heavy", "split", "seventy", 0.7)),
+                              (thirty, ("light", LIBRARY, "thirty", 0.3))):
+            self.assertEqual((row["thread"], row["module"], row["function"]), expected[:3])
+            self.assertAlmostEqual(row["total_share"], expected[3], delta=0.03)
+            self.assertClose(row["total"], expected[3], 0.15)
+        self.assertIn("heavy;descend;descend;descend;seventy ",
+                      report("hotspots", self.file, "--folded").stdout)
+
+    @needs_tool("perf")
+    def test_agrees_with_perf_in_a_fifth_of_its_size(self):
+        data = self.tmp / "perf.data"
+        self.record("--", self.split, 1)
+        run("perf", "record", "-g", "-N", "-e", "cpu-clock", "-F", 997, "-o", data, self.split, 1)
+        text = run("perf", "report", "-i", data, "--stdio", "-g", "none", "--sort", "sym").stdout
+        ours = {row["function"]: 100 * row["total_share"] for row in rows(self.file)}
+        for function in ("seventy", "thirty"):
+            theirs = re.search(rf"([\d.]+)% +[\d.]+% +\[\.\] {function}", text)
+            self.assertAlmostEqual(ours[function], float(theirs[1]), delta=3)
+        self.assertLess(self.file.stat().st_size, data.stat().st_size / 5)
+
+    @needs_tool("readelf")
+    @needs_tool("zstd")
+    def test_stores_build_ids_and_offsets_but_no_path(self):
+        self.record("--", self.split, 0.3)
+        top = rows(self.file, "--by", "address")[0]
+        self.assertIn(f"Build ID: {top['build_id']}\n", run("readelf", "-n", self.split).stdout)
+        self.assertIn("seventy", run("addr2line", "-fe", self.split, hex(top["offset"])).stdout)
+        self.assertNotIn(b"private-folder", run("zstd", "-dc", self.file, text=False).stdout)
+
+    @needs_root
+    def test_names_the_kernel_and_the_vdso_but_keeps_no_kernel_address(self):
+        self.record("--", sys.executable, "-c", "import time\n"
+                    "while time.process_time() < 0.5: [time.monotonic() for _ in range(50)]")
+        found = rows(self.file, "--by", "address")
+        kernel = [row for row in found if row["module"] == "[kernel]"]
+        self.assertTrue(any("clock_gettime" in (row["function"] or "") for row in kernel))
+        self.assertEqual({row["offset"] for row in kernel}, {None})
+        self.assertTrue(any(row["module"] == "[vdso]" and row["function"] for row in found))
+
+    def test_short_intervals_cross_segments(self):
+        self.record("-I", "1ms", "--", "sh", "-c", f"{self.split} 0.3; sleep 1; {self.split} 0.3")
+        self.assertSplit(points=6)
+        self.assertSplit("--from", "1.2s", points=15)
+        self.assertNotIn(" 1 segment", report("info", self.file).stdout)
+
+    @needs_tool("objcopy")
+    def test_a_file_that_is_written_over_gets_its_new_names(self):
+        other = self.tmp / "other"
+        run("objcopy", "--redefine-sym", "seventy=renamed", self.split, other)
+        self.record("--", "sh", "-c",
+                    f"{self.split} 0.5; cat {other} > {self.split}; {self.split} 0.25")
+        found = totals(self.file)
+        self.assertClose(found["seventy"] / found["renamed"], 2, 0.2)
+
+    @needs_tool("objcopy")
+    @unittest.skipUnless(DEMANGLES, "built without a demangler")
+    def test_demangles(self):
+        run("objcopy", "--redefine-sym", "seventy=_ZN4work7seventyEi", self.split)
+        self.record("--", self.split, 0.2)
+        self.assertEqual(rows(self.file)[0]["function"], "work::seventy(int)")
+        self.assertEqual(list(totals(self.file, "--callers", "work::seventy")), ["descend"])
+
+    @needs_tool("objcopy")
+    def test_a_name_that_doubles_forty_times_is_cut_off(self):
+        digits = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+        name = "_Z1f1AIiiE" + "".join(f"S_IS{n}_S{n}_E" for n in [*digits, "10", "11", "12", "13"])
+        run("objcopy", "--redefine-sym", f"seventy={name}", self.split)
+        self.record("--", self.split, 0.2)
+        self.assertEqual(len(rows(self.file)[0]["function"]), 1024 if DEMANGLES else len(name))
+
+    def test_slow_symbols_delay_no_sample_and_reach_the_first_ones(self):
+        slow = {"LD_PRELOAD": str(BIN / "libslow-symbols.so"),
+                "ASAN_OPTIONS": "verify_asan_link_order=0"}
+        record("-o", self.file, *SAMPLING, "-I", 100, "--", "sh", "-c",
+               f"unset LD_PRELOAD; {self.split} 0.5; sleep 2", env={**os.environ, **slow})
+        self.assertLess(scalar(self.file, "select max(elapsed_ns) from counts"), 2e9)
+        self.assertLess(scalar(self.file, "select min(time_ns) from hotspots "
+                                          "where function = 'seventy'"), 2e9)
+        self.assertSplit(points=5)
+
+    @needs_tool("strip")
+    def test_stripped_code_is_counted_as_unresolved(self):
+        run("strip", self.split, self.library)
+        self.record("--", self.split, 0.3)
+        first, second = rows(self.file)[:2]
+        self.assertEqual((first["module"], first["function"]), ("split", None))
+        self.assertEqual(second["function"], "thirty")  # From .dynsym.
+        self.assertRegex(report("hotspots", self.file).stdout, r"Unresolved: \d+ of \d+ .* split")
+
+    @needs_mounts
+    @needs_tool("objcopy")
+    @unittest.skipUnless(os.path.isdir("/usr/lib/debug"), "there is no /usr/lib/debug to cover")
+    def test_a_debug_file_in_the_process_s_own_mounts(self):
+        build_id = re.search(r"Build ID: (\w+)", run("readelf", "-n", self.split).stdout)[1]
+        debug = self.tmp / "debug" / ".build-id" / build_id[:2] / f"{build_id[2:]}.debug"
+        debug.parent.mkdir(parents=True)
+        run("objcopy", "--only-keep-debug", self.split, debug)
+        run("strip", self.split)
+        self.record("--", "unshare", "--mount", "sh", "-c",
+                    f"mount --bind {self.tmp}/debug /usr/lib/debug && {self.split} 1")
+        self.assertSplit()
+
+    def test_a_file_that_only_looks_like_elf(self):
+        with open(self.split, "r+b") as file:
+            file.seek(0x28)  # Where the section headers are.
+            file.write(struct.pack("<Q", 2**40))
+        self.record("--", self.split, 0.2)
+        self.assertIsNone(rows(self.file)[0]["function"])
+
+    @needs_root
+    @needs_paranoid_2
+    def test_an_ordinary_user_with_files_deleted_while_they_run(self):
+        self.folder.chmod(0o777)
+        self.as_nobody("-o", self.file, *SAMPLING, "--", "sh", "-c",
+                       f"{self.split} 1 & sleep 0.5; rm {self.folder}/*; wait")
+        self.assertSplit()
+        self.assertIn("only user mode", report("hotspots", self.file).stdout)
+
+
+@needs_tasks
+class Losses(Case):
+    def test_a_stopped_recorder_counts_what_it_missed(self):
+        process = self.start(*SAMPLING, "--hotspots-rate", 10000, "--", self.split, 600)
+        wait_for(lambda: scalar(self.file, "select count(*) from stacks"))
+        with open(f"/proc/{process.pid}/task/{process.pid}/children") as children:
+            child = children.read().split()[0]
+
+        def ticks():
+            with open(f"/proc/{child}/stat") as stat:
+                return int(stat.read().split()[13])
+
+        process.send_signal(signal.SIGSTOP)
+        enough = ticks() + 40 * min(os.cpu_count(), 3)
+        wait_for(lambda: ticks() > enough)
+        process.send_signal(signal.SIGCONT)
+        time.sleep(0.3)
+        self.stop(process, status=128 + signal.SIGTERM)
+        self.assertIn("hotspots-lost", codes(self.file))
+        self.assertRegex(report("hotspots", self.file).stdout, r"Lost: .* dropped: [1-9]")
+
+    def test_bad_options(self):
+        for option, text in (("--hotspots-rate=0", "1 to"), ("--hotspots-event=x", "cycles")):
+            self.assertOneLine(record("-o", self.file, option, status=2).stderr, text)
+
+    @needs_root
+    @needs_paranoid_2
+    def test_a_refusal_has_its_cause(self):
+        self.as_nobody("-o", self.file, "--hotspots", "--duration", "0.1")
+        self.assertIn("perf_event_paranoid", report("hotspots", self.file, status=1).stderr)
+
+
+@needs_cpus
+@needs_libelf
+class Machine(Case):
+    @needs_root
+    def test_a_process_whose_files_were_replaced_before(self):
+        process = self.running_split()
+        for path in (self.split, self.library):
+            os.unlink(path)
+            shutil.copy(shutil.which("true"), path)
+        self.record("--hotspots-rate", 997, "--duration", 0.5)
+        self.assertLessEqual({"seventy", "thirty"}, self.functions_of(process.pid))
+
+    @needs_mounts
+    def test_a_process_with_its_own_mounts(self):
+        hidden = self.tmp / "hidden"
+        hidden.mkdir()
+        script = f"mount -t tmpfs none {hidden} && cp {self.folder}/* {hidden} && " \
+                 f"exec {hidden}/split 600"
+        process = self.running_split("unshare", "--mount", "sh", "-c", script)
+        self.record("--hotspots-rate", 997, "--duration", 0.5)
+        self.assertLessEqual({"seventy", "thirty"}, self.functions_of(process.pid))
+
+    @unittest.skipUnless(len(os.sched_getaffinity(0)) > 1, "needs two CPUs")
+    def test_only_the_chosen_cpus(self):
+        chosen, other = sorted(os.sched_getaffinity(0))[:2]
+        seen, unseen = (self.running_split("taskset", "-c", cpu) for cpu in (chosen, other))
+        self.record("-C", chosen, "--hotspots-rate", 997, "--duration", 0.5)
+        self.assertIn("seventy", self.functions_of(seen.pid))
+        self.assertEqual(self.functions_of(unseen.pid), set())
+
+    def test_each_file_of_a_folder_stands_alone(self):
+        process = self.running_split()
+        folder = self.tmp / "series"
+        record("--dir", folder, "--keep-time", "8s", "-I", 100, "--duration", 2.8, *SAMPLING,
+               "--hotspots-rate", 997)
+        self.file = sorted(folder.glob("*.pmut"))[-1]
+        self.assertIn("seventy", self.functions_of(process.pid))
+        query = f"select sum(samples) from stacks where pid = {process.pid}"
+        self.assertGreater(scalar(folder, query), scalar(self.file, query))
+
+
+@needs_tasks
+@needs_libelf
+class Attached(Case):
+    def test_every_thread_of_the_processes_and_no_other(self):
+        first, second, other = (self.running_split() for _ in range(3))
+        self.record("-p", f"{first.pid},{second.pid}", "--duration", 0.7)
+        for process in (first, second):
+            self.assertLessEqual({"seventy", "thirty"}, self.functions_of(process.pid))
+        self.assertEqual(self.functions_of(other.pid), set())
+
+    def test_one_thread(self):
+        process = self.running_split()
+        light = max(map(int, os.listdir(f"/proc/{process.pid}/task")))
+        self.record("-t", light, "--duration", 0.5)
+        self.assertEqual([row["tid"] for row in rows(self.file, "--by", "thread")], [light])
+        self.assertIn("thirty", totals(self.file))
+
+
+@needs_tasks
+class WithoutLibelf(Case):
+    @unittest.skipIf("libelf" in recorder.LIBRARIES, "built with libelf")
+    def test_keeps_modules_and_says_why(self):
+        self.record("--", self.split, 0.3)
+        first = rows(self.file)[0]
+        self.assertEqual((first["module"], len(first["build_id"])), ("split", 40))
+        self.assertIn("libelf", first["unresolved"])

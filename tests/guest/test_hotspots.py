@@ -1,0 +1,40 @@
+"""Sampling on cycles with the kernel's arm64 PMU driver, by a static recorder with no libelf."""
+
+import json
+
+from guest.bed import machines
+from guest.bed.case import GuestCase, in_guest
+from support.harness import report, scalar
+
+TURNS = 50_000_000
+
+
+def rows(recording, *arguments):
+    return json.loads(report("hotspots", recording, "--format", "json", *arguments).stdout)
+
+
+class Neoverse(GuestCase):
+    machine = machines.NEOVERSE.but(shift=2)
+    programs = ("pmutape-record", "loop", "as-user")
+
+    @in_guest(f"pmutape-record --hotspots -e cycles:u -o run.pmut -- loop {TURNS}")
+    def test_samples_add_up_to_the_counted_cycles(self, result):
+        top = rows(result / "run.pmut")[0]
+        self.assertEqual((top["module"], top["unit"], top["function"]), ("loop", "cycles", None))
+        self.assertClose(top["self"], scalar(result / "run.pmut", "select sum(value) from counts"),
+                         0.03)
+        self.assertEqual(len(top["build_id"]), 40)
+        self.assertIn("libelf", top["unresolved"])
+        self.assertBlames(result / "run.pmut", "no-libelf")
+
+    @in_guest("pmutape-record --hotspots --hotspots-rate 5000 -e cycles -o run.pmut -- "
+              "dd if=/dev/zero of=/dev/null bs=64k count=2000")
+    def test_the_kernel_is_named_without_libelf(self, result):
+        self.assertIn("vfs_read", {row["function"] for row in rows(result / "run.pmut")})
+
+    @in_guest("sysctl kernel.perf_event_paranoid=2\n"
+              f"as-user pmutape-record --hotspots -e cycles:u -o run.pmut -- loop {TURNS}")
+    def test_an_ordinary_user_samples_user_mode(self, result):
+        modules = [row["module"] for row in rows(result / "run.pmut", "--by", "module")]
+        self.assertEqual(modules[0], "loop")
+        self.assertNotIn("[kernel]", modules)
