@@ -36,6 +36,7 @@ static struct perf_event_attr attr_for(const struct ticks *ticks, const struct s
         .config = PERF_COUNT_SW_CPU_CLOCK,
         .sample_period = ticks->period,
         .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CALLCHAIN,
+        .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED,
         .disabled = site.on_exec,
         .enable_on_exec = site.on_exec,
         .inherit = site.inherit,
@@ -147,6 +148,15 @@ static int open_ring(struct rings *rings, const struct session *s, const struct 
     return code;
 }
 
+/* An event's time stands still once its CPU has been offline, however briefly. It also does while a
+ * cgroup is idle, and then opening it again loses nothing. */
+static bool is_running(const struct ring *ring)
+{
+    uint64_t before[2], after[2]; /* The count and the time. */
+    return read(ring->fd, before, sizeof before) > 0 && read(ring->fd, after, sizeof after) > 0 &&
+           after[1] != before[1];
+}
+
 int rings_open(struct rings *rings, struct session *s)
 {
     const struct cpuset *online = &s->host->topology.online;
@@ -154,7 +164,7 @@ int rings_open(struct rings *rings, struct session *s)
     const bool follows = target_is_task(&s->target) && s->target.kind != TARGET_CGROUP;
     size_t kept = 0;
     array_each (ring, rings->list) {
-        if (follows || cpuset_has(online, ring->cpu))
+        if (follows || (cpuset_has(online, ring->cpu) && is_running(&ring->ring)))
             rings->list.at[kept++] = *ring;
         else
             close_ring(ring);

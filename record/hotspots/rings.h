@@ -43,7 +43,7 @@ struct rings {
     ARRAY(struct queued) order;
 };
 
-/* Opens a ring on each online CPU that has none, and closes those of CPUs that went offline.
+/* Opens a ring on each online CPU that has none, and closes those of CPUs that have been offline.
  * Returns 0, or the errno of the first failure. */
 int rings_open(struct rings *, struct session *);
 void rings_close(struct rings *);

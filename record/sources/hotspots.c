@@ -238,7 +238,7 @@ static void refresh(void *self, struct session *s)
     else if (h->rings.list.count > before && !on_whole_cpus(s))
         notice_at(s, s->sampled_ns, "hotspots-cpu", "hotspots",
                   "children that were already running are not sampled on a CPU that came online");
-    if (h->rings.list.count > before)
+    if (on_whole_cpus(s) || h->rings.list.count > before)
         tasks_doubt(&h->collector.tasks);
 }
 

@@ -1,6 +1,5 @@
 # Without libelf, hotspots have modules, build ids and offsets, and only the kernel's names.
-option(PMUTAPE_LIBELF "Name sampled functions with libelf, if it is found" ON)
-if(PMUTAPE_LIBELF AND NOT PMUTAPE_STATIC)
+if(PMUTAPE_OPTIONAL)
   find_path(ELF_INCLUDE_DIR gelf.h)
   find_library(ELF_LIBRARY elf)
   if(ELF_INCLUDE_DIR AND ELF_LIBRARY)
