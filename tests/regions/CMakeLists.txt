@@ -1,0 +1,21 @@
+if(NOT TARGET pmutape)
+  return()
+endif()
+# With the library's sources, so that sanitizers see them.
+get_target_property(sources pmutape SOURCES)
+add_executable(marked-work marked-work.c ${sources})
+target_include_directories(marked-work PRIVATE ${PROJECT_SOURCE_DIR}/record/regions)
+target_link_libraries(marked-work Threads::Threads)
+
+# Yardsticks for tests/bench, linked as a user would.
+set_directory_properties(PROPERTIES COMPILE_OPTIONS "" LINK_OPTIONS "")
+add_executable(bench-regions time-pairs.c)
+target_link_libraries(bench-regions pmutape)
+find_library(PAPI_LIBRARY papi)
+find_path(PAPI_INCLUDE_DIR papi.h)
+if(PAPI_LIBRARY AND PAPI_INCLUDE_DIR AND NOT PMUTAPE_STATIC)
+  add_executable(bench-regions-papi time-pairs.c)
+  target_compile_definitions(bench-regions-papi PRIVATE WITH_PAPI)
+  target_include_directories(bench-regions-papi SYSTEM PRIVATE ${PAPI_INCLUDE_DIR})
+  target_link_libraries(bench-regions-papi ${PAPI_LIBRARY})
+endif()
