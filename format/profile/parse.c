@@ -315,6 +315,12 @@ static int parse_estimate(struct parser *p, char *text)
     return *text ? error_set(p->err, "nothing may follow 'estimate'") : 0;
 }
 
+static int parse_both_modes(struct parser *p, char *text)
+{
+    p->signal->both_modes = true;
+    return *text ? error_set(p->err, "nothing may follow 'both_modes'") : 0;
+}
+
 static int parse_fold(struct parser *p, char *text)
 {
     static const char *const names[] = { "sum", "mean", "min", "max" };
@@ -375,6 +381,7 @@ static const struct keyword {
     { "about", OF_ANYTHING, parse_about },
     { "fold", OF_EVENT, parse_fold },
     { "floor", OF_EVENT, parse_floor },
+    { "both_modes", OF_EVENT, parse_both_modes },
     { "estimate", OF_SIGNAL, parse_estimate },
     { "label", OF_METRIC, parse_label },
     { "unit", OF_METRIC, parse_unit },

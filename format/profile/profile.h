@@ -66,6 +66,7 @@ struct signal {
     size_t floor_count;
     enum fold fold;
     uint32_t scopes; /* SIGNAL_EVENT: a bit for each scope whose counters it stands for. */
+    bool both_modes; /* SIGNAL_EVENT: it counts user and kernel mode, whatever was asked. */
     bool estimate;   /* It rests on an assumed constant, and so does whatever uses it. */
 };
 

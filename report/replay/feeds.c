@@ -148,7 +148,9 @@ static bool match_summand(struct feeds *feeds, const struct subject *subject,
     const struct feed feed = { .signal = signal,
                                .name = signal->name,
                                .scope = event->scope,
-                               .mode = asked == MODE_ALL ? event->mode : MODE_NONE,
+                               .mode = signal->both_modes  ? MODE_ALL
+                                       : asked == MODE_ALL ? event->mode
+                                                           : MODE_NONE,
                                .fold = fold_for(event, signal->fold),
                                .choice = share.choice };
     share.feed = intern_feed(feeds, &feeds->first_of_signal, feed);
@@ -169,7 +171,8 @@ static bool match_signal(struct feeds *feeds, const struct subject *subject,
 /* An event may be called anything, also what a key or an unrelated metric is called. */
 static const char *column_name(struct feeds *feeds, const struct event *event, bool claimed)
 {
-    const bool taken = metric_name_is_reserved(event->name) || (!claimed && profile_metric(feeds->profile, event->name));
+    const bool taken = metric_name_is_reserved(event->name) ||
+                       (!claimed && profile_metric(feeds->profile, event->name));
     return taken ? arena_format(&feeds->arena, "%s_count", event->name) : event->name;
 }
 

@@ -131,7 +131,7 @@ static void make_cells(struct layout *layout, const struct candidates *candidate
             if (!range->count++)
                 range->first = (uint32_t)layout->cells.count;
             array_push(layout->cells,
-                       (struct cell){ next->leaf, (uint32_t)layout->parts.count, 0 });
+                       (struct cell){ next->leaf, (uint32_t)layout->parts.count, 0, 0 });
         } else if (taken->share.choice != next->share.choice ||
                    (taken->share.summand == next->share.summand &&
                     !strcmp(taken->pmu, next->pmu))) {
@@ -142,6 +142,9 @@ static void make_cells(struct layout *layout, const struct candidates *candidate
                    (struct part){ next->series, layout->series.at[next->series].group,
                                   next->share.factor });
         array_last(layout->cells).part_count++;
+        if (layout->series.at[next->series].event->kind == KIND_UNSCALED)
+            array_last(layout->cells).kinds |=
+                (uint32_t)hash_bytes(HASH_SEED, next->pmu, strlen(next->pmu));
     }
 }
 

@@ -36,6 +36,7 @@ struct part {
 struct cell {
     uint32_t leaf;
     uint32_t first_part, part_count;
+    uint32_t kinds; /* For a task on a hybrid CPU, a hash of the PMUs that count it; else 0. */
 };
 
 struct cell_range {

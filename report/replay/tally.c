@@ -72,6 +72,20 @@ static void make_sites(struct tally *tally, const struct keyed_entry *keyed, siz
     }
 }
 
+/* A task's stalls on the P-cores over its cycles on all cores would be no share of anything. */
+static bool on_same_kinds(const struct tally *tally, const struct site *site,
+                          const struct layout *layout)
+{
+    uint32_t seen = 0;
+    for (uint32_t i = site->first; i < site->first + site->count; i++) {
+        const uint32_t kinds = layout->cells.at[tally->entries.at[i].cell].kinds;
+        if (kinds && seen && kinds != seen)
+            return false;
+        seen |= kinds;
+    }
+    return true;
+}
+
 size_t tally_bytes(const struct tally *tally, const struct layout *layout, size_t units)
 {
     size_t cells = 0;
@@ -104,8 +118,10 @@ void tally_plan(struct tally *tally, const struct layout *layout, const uint32_t
     make_sites(tally, keyed.at, keyed.count);
     array_free(keyed);
     tally->plain = !binding->mixed;
-    array_each (site, tally->sites)
+    array_each (site, tally->sites) {
+        site->complete &= on_same_kinds(tally, site, layout);
         tally->plain &= site->complete;
+    }
     for (size_t i = 0; i < binding->operands.count; i++)
         tally->plain &= tally->folds[i] == FOLD_SUM;
 
@@ -208,7 +224,8 @@ struct result tally_result(const struct tally *tally, size_t unit, double elapse
         if (isnan(sums[i]) || sums[i] < least)
             least = sums[i];
     const double wanted = MAX(sums[SUM_WANTED], tally->expected.at[unit] * elapsed);
-    const double coverage = wanted > 0 ? least * elapsed / (wanted * (elapsed + gaps)) : elapsed / (elapsed + gaps);
+    const double coverage =
+        wanted > 0 ? least * elapsed / (wanted * (elapsed + gaps)) : elapsed / (elapsed + gaps);
     return (struct result){
         formula_evaluate(binding->steps.at, binding->steps.count, sums + SUM_INPUTS),
         coverage > 1 - 1e-9 ? 1 : coverage, /* Rounding must not make a whole look partial. */

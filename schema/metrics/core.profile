@@ -54,7 +54,6 @@ metric ghz = cycles / task_clock / 1e9 | afreq * rate(tsc) / 1e9 | afreq * nomin
     label GHz
     unit GHz
     about The mean frequency while running.
-    caveat A task's count of user mode only is divided by all its CPU time, so it reads low.
 
 metric core_ipc = ipc * threads_per_core
     label PhysIPC

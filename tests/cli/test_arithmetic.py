@@ -249,6 +249,14 @@ class Scopes(Case):
         total = self.total(tape)
         self.assertEqual((total["instructions"], total["ipc"]), (10_000, 2.5))
         self.assertEqual(total["ipc_coverage"], 1)
+        (self.tmp / "own").write_text("event p = cpu_core/instructions/\nmetric mixed = p / cycles")
+        self.assertIsNone(self.total(tape, "-P", self.tmp / "own")["mixed"])
+
+    def test_user_cycles_are_not_divided_by_all_cpu_time(self):
+        tape = Tape(nominal_hz=2 * 10**9)
+        tape.group(["cycles:u", "ref-cycles:u", "task-clock"], "process", id=1).count(3e8, 2e8, 1e9)
+        tape.sample()
+        self.assertEqual(self.total(tape)["ghz"], 3)
 
     def test_threads_come_and_go_and_nested_units_stay_out_of_the_sum(self):
         tape = Tape()
