@@ -137,6 +137,8 @@ static void blame_share(struct session *s, const struct share *share, int code)
         cause_set(&cause, "no-cgroup-events",
                   "the cgroup is gone, or the kernel's perf_event controller is absent or bound to "
                   "cgroup v1");
+        cause_remedy(&cause, "on a system without systemd, first enable any controller in the "
+                             "root's cgroup.subtree_control");
     } else {
         diagnose_refusal(s, share->batch->counters.at[0], true, code, &cause);
     }

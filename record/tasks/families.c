@@ -6,6 +6,8 @@
 #include "record/tasks/proc.h"
 
 #include <errno.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 enum {
     ATTACH_ATTEMPTS = 5,
@@ -13,6 +15,26 @@ enum {
     FIRST_RINGS_BYTES = 512 << 10, /* For a batch of a process's first thread, over all CPUs. */
     LEAST_FIRST_RING_BYTES = 32 << 10,
 };
+
+bool kernel_reports_exits(const struct session *s)
+{
+    struct perf_event_attr attr = quiet_attr();
+    struct site site = { .pid = 0, .cpu = s->target.cpus.cpus.at[0] };
+    int anchor = perf_event_open(&attr, site, -1); /* See open_reporting. */
+    attr.inherit = attr.inherit_stat = 1;
+    int fd = anchor < 0 ? -1 : perf_event_open(&attr, site, -1);
+    struct ring ring = { 0 };
+    pid_t child = fd >= 0 && ring_open(&ring, fd, 0) == 0 ? fork() : -1;
+    if (child == 0)
+        _exit(0);
+    struct buffer scratch = { 0 };
+    bool reported = child > 0 && waitpid(child, NULL, 0) == child && ring_peek(&ring, &scratch);
+    buffer_free(&scratch);
+    ring_close(&ring);
+    if (anchor >= 0)
+        close(anchor);
+    return reported;
+}
 
 void families_choose_batches(struct families *f, struct session *s)
 {
@@ -108,7 +130,8 @@ static void open_process(struct families *f, struct session *s, size_t process,
             continue;
         }
         for (size_t i = 0; i < f->batches.count; i++)
-            if (!f->batches.at[i].failure)
+            if (!f->batches.at[i].failure &&
+                !(f->software_only && f->batches.at[i].batch->hardware))
                 open_family(f, s, (struct family){ i, process }, *tid,
                             first ? most : most / tids->list.count);
     }

@@ -24,10 +24,13 @@ struct families {
     ARRAY(struct task_batch) batches; /* Those of the session that follow tasks. */
     ARRAY(struct family) list;
     bool report_exits;
+    bool software_only;
     bool partial; /* There are too many threads for all of them to report exits. */
     bool unsure;  /* Threads were starting all the while, and some may be in no family. */
 };
 
+/* Tries whether the kernel gives a child's totals at its exit. Linux 6.1 and 6.12 do not. */
+bool kernel_reports_exits(const struct session *);
 void families_choose_batches(struct families *, struct session *);
 /* Opens each batch on every thread of the target's processes. */
 void families_attach(struct families *, struct session *);

@@ -100,7 +100,7 @@ struct thread *ledger_add(struct ledger *l, pid_t pid, pid_t tid, const char *na
         memset(account->counted, 0, 2 * batch_values(batch_at(l, b)) * sizeof(uint64_t));
         account->parts = 0;
         /* Totals from before the baseline are not wanted. */
-        account->awaited = l->session->sampled_ns >= 0;
+        account->awaited = l->session->sampled_ns >= 0 && l->families->report_exits;
         account->refused = false;
     }
     return thread;
@@ -226,10 +226,11 @@ void thread_rename(struct ledger *l, struct thread *thread, const char *name)
 void thread_end(struct ledger *l, struct thread *thread)
 {
     for (size_t b = 0; b < batch_count(l); b++) {
-        struct tap *own = &thread->accounts[b].own;
-        if (tap_read(own))
-            book(l, thread, b, own->values);
-        tap_close(own);
+        struct account *account = &thread->accounts[b];
+        if (tap_read(&account->own))
+            book(l, thread, b, account->own.values);
+        tap_close(&account->own);
+        account->refused |= !account->group && !account->awaited && l->session->sampled_ns >= 0;
     }
     thread->ended = true;
     thread->changed_ns = l->session->sampled_ns;
@@ -246,13 +247,16 @@ static bool is_part_of(const struct batch *batch, const uint64_t *part, const ui
     return within && !was_multiplexed(batch, part) && !was_multiplexed(batch, whole);
 }
 
-/* Each CPU's part was enabled for the thread's whole time, and ran for the time on that CPU. */
+/* Each CPU's part ran for the thread's time on that CPU, and was enabled for all of its time. That
+ * goes on while the kernel takes the parts down one by one, so the least is right. */
 static bool add_part(struct account *account, const struct task_batch *batch, const uint64_t *part)
 {
     uint64_t *totals = account->totals;
-    totals[VALUE_ENABLED] = MAX(totals[VALUE_ENABLED], part[VALUE_ENABLED]);
+    if (!account->parts || part[VALUE_ENABLED] < totals[VALUE_ENABLED])
+        totals[VALUE_ENABLED] = part[VALUE_ENABLED];
     for (size_t i = VALUE_RUNNING; i < batch_values(batch->batch); i++)
         totals[i] += part[i];
+    totals[VALUE_ENABLED] = MAX(totals[VALUE_ENABLED], totals[VALUE_RUNNING]);
     return ++account->parts == batch->cpus.cpus.count;
 }
 
@@ -316,14 +320,16 @@ void ledger_add_rest(struct ledger *l)
             sum->rest = add_group(l, b, sole_process(l), UNKNOWN, NO_THREAD);
         uint64_t *values = sum->rest->values;
         for (size_t i = VALUE_RUNNING; i < batch_values(batch); i++)
-            values[i] = (uint64_t)MAX((int64_t)(total[i] - sum->values[i]), 0);
+            values[i] = (uint64_t)MAX((int64_t)(total[i] - sum->values[i]), (int64_t)values[i]);
         values[VALUE_ENABLED] = values[VALUE_RUNNING];
     }
 }
 
-void ledger_add_gap(struct ledger *l)
+void ledger_add_gap(struct ledger *l, bool hardware_only)
 {
     for (size_t b = 0; b < batch_count(l); b++) {
+        if (hardware_only && !batch_at(l, b)->hardware)
+            continue;
         /* Its tid keeps this group apart from that of the rest. */
         struct group *group = add_group(l, b, sole_process(l), 0, NO_THREAD);
         group->values[VALUE_ENABLED] = 1;

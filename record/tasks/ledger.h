@@ -2,7 +2,8 @@
  *
  * A thread gets counters of its own as soon as we hear of it, which give its intervals. They miss
  * its first moments, and all of a very short life. The totals that its family reports at its end
- * make up for that. No count is in two groups, so threads add up to their process. */
+ * make up for that, if the kernel gives them. No count is in two groups, so threads add up to their
+ * process. */
 #pragma once
 
 #include "record/tasks/tracker.h"
@@ -16,7 +17,7 @@ struct account {
     size_t parts;
     uint64_t ran[VALUE_FIRST]; /* For batch_watch. */
     bool awaited;              /* Its totals are yet to come. */
-    bool refused;              /* It could not get counters of its own. */
+    bool refused;              /* It got no counters of its own. */
 };
 
 struct thread {
@@ -55,10 +56,10 @@ void ledger_rekey(struct ledger *, struct thread *, pid_t key);
 size_t ledger_sweep(struct ledger *);
 /* After the baseline's reads: where the families stand, for ledger_add_rest. */
 void ledger_start(struct ledger *);
-/* After the last reads: what the families counted beyond all threads, as thread 0. */
+/* After the threads' reads: what the families counted beyond all threads, as thread 0. */
 void ledger_add_rest(struct ledger *);
 /* Lowers the coverage of the present interval, with groups of thread 0 that did not run. */
-void ledger_add_gap(struct ledger *);
+void ledger_add_gap(struct ledger *, bool hardware_only);
 
 /* Opens the thread's own counters. Returns 0 or an errno. */
 int thread_count(struct ledger *, struct thread *);

@@ -29,6 +29,7 @@ static void on_start(struct threads *t, struct session *s, const struct news *ne
         array_push(t->started.list, news->tid);
     else
         t->lost = true;
+    t->late |= !t->families.report_exits && s->sampled_ns >= 0;
 }
 
 /* Exec ends a process's other threads, and the one that called it takes the number of the first. */
@@ -133,12 +134,30 @@ static void take_process(struct threads *t, struct session *s, pid_t pid)
     array_free(tids.list);
 }
 
+/* Without totals at exit, families only tell what all threads together have missed. That is not
+ * worth a second set of hardware counters. */
+static void choose_method(struct threads *t, struct session *s)
+{
+    t->families.report_exits = kernel_reports_exits(s);
+    t->families.software_only = !t->families.report_exits;
+    if (t->families.report_exits)
+        return;
+    struct cause cause;
+    cause_set(&cause, "no-exit-totals",
+              "this kernel does not give a thread's totals at its exit, so a new thread is counted "
+              "only once the recorder has seen it");
+    cause_remedy(&cause, "boot a newer kernel, or leave out --per-thread for exact totals");
+    notices_add(&s->notices, &cause, "the first moments of new threads", NULL);
+}
+
 void threads_open(struct threads *t, struct session *s)
 {
     t->gap_ns = UNKNOWN;
     families_choose_batches(&t->families, s);
     if (!t->families.batches.count)
         return;
+    if (follows_new(s))
+        choose_method(t, s);
     int code = tracker_open(&t->tracker, s);
     if (code) {
         blame(t, s, code, "threads");
@@ -154,7 +173,6 @@ void threads_open(struct threads *t, struct session *s)
     if (!follows_new(s))
         return;
     /* These come last, so that the present threads are counted even if descriptors run out. */
-    t->families.report_exits = true;
     families_attach(&t->families, s);
     tracker_wake_for(&t->tracker, &t->families);
     s->descriptors += t->tracker.cpus.cpus.count + t->tracker.joined.count;
@@ -198,14 +216,15 @@ void threads_read(struct threads *t, struct session *s, int64_t time_ns)
         ledger_start(&t->ledger);
         return;
     }
-    if (t->lost && t->gap_ns != s->sampled_ns) {
+    if ((t->lost || t->late) && t->gap_ns != s->sampled_ns) {
         t->gap_ns = s->sampled_ns;
-        ledger_add_gap(&t->ledger);
+        ledger_add_gap(&t->ledger, !t->lost);
     }
     give_notice(t, s, time_ns, uncounted);
-    t->incomplete |= t->lost || uncounted;
-    t->lost = false;
-    if (t->finishing && (t->incomplete || awaited))
+    t->incomplete |= t->lost || t->late || uncounted;
+    t->lost = t->late = false;
+    /* While totals may still come, the rest is not known. */
+    if ((t->finishing || !t->families.report_exits) && (t->incomplete || awaited))
         ledger_add_rest(&t->ledger);
 }
 

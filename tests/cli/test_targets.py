@@ -22,6 +22,11 @@ OVERHEAD = 25  # The faults of a thread's stack, and of code that it is the firs
 # PMUTAPE_SAMPLES=1000000 makes the test of churn a soak test.
 SAMPLES = int(os.environ.get("PMUTAPE_SAMPLES", 10000))
 
+# guest/test_targets.py covers the kernels that do not.
+needs_exit_totals = unittest.skipUnless(
+    succeeds(str(RECORD), "--check", "--strict", "--per-thread", *COUNT, "--", "true"),
+    "this kernel does not give a thread's totals at its exit")
+
 
 def by_name(recording, scope="thread"):
     rows = show(recording, "--by", scope, "--metrics", EVENT)
@@ -53,6 +58,7 @@ class TestCase(recorder.TestCase):
             self.assertIn(faults[f"w{number}"] - pages - number, range(overhead), number)
 
 
+@needs_exit_totals
 class Command(TestCase):
     def test_200_short_threads_have_their_own_counts(self):
         record("-o", self.file, "--per-thread", *COUNT, "--", THREADS, "pages", 200, 50)
@@ -130,6 +136,7 @@ class Command(TestCase):
         self.assertEqual(running.wait(30), 0)
         self.assertIn("threads-lost", codes(self.file))
         self.assertNotIn("fault-pages", by_name(self.file))
+        self.assertEqual(sql(self.file, "select * from counts where id > 0 and coverage < 1"), [])
         (system,) = show(self.file, "--by", "system", "--metrics", EVENT, "--coverage")
         self.assertLess(system[f"{EVENT}_coverage"], 1)
         self.assertGreaterEqual(by_name(self.file)["(unattributed)"], 50000)
@@ -197,11 +204,13 @@ class Attached(TestCase):
         for _ in range(8):
             record("-q", "--force", "-o", self.file, "-p", process.pid, "--per-thread", *COUNT,
                    "--duration", "50ms")
-            self.assertLessEqual(codes(self.file), {"attach-race", "recorder-starved"})
-            # Each takes three faults, so one that was counted twice would show six.
+            self.assertLessEqual(codes(self.file),
+                                 {"attach-race", "no-exit-totals", "recorder-starved"})
+            # Each takes three faults, so one that was counted twice would show six. The first
+            # of all also faults on its stack.
             rows = sql(self.file, f"select value from counts where id not in "
                        f"(0, {process.pid})")
-            self.assertLessEqual(sum(row["value"] > 3 for row in rows), 1)  # The first has more.
+            self.assertLessEqual(sum((row["value"] or 0) > 3 for row in rows), 1)
 
     def test_a_command_only_sets_the_duration(self):
         process = self.gated(1, 1)
