@@ -8,6 +8,7 @@
 #include "report/output/number.h"
 
 #include <inttypes.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -46,7 +47,10 @@ static void on_notice(void *context, const struct notice *notice, bool recorded)
     /* A gap is noticed again when the cut is read, and the cut has an end mark of its own. */
     if (!recorded && has_word("gap unfinished", notice->code))
         return;
-    char *cause = xformat("%s%s", recorded ? "" : "in the uncut recording, ", notice->cause);
+    /* Damage in a folder comes with its file's name, which is not for sharing. */
+    const char *file_end = recorded ? NULL : strstr(notice->cause, ".pmut ");
+    char *cause = xformat("%s%s", recorded ? "" : "in the uncut recording, ",
+                          file_end ? file_end + strlen(".pmut ") : notice->cause);
     struct notice copy = *notice;
     copy.cause = cause;
     mirror_notice(&c->mirror, &copy);

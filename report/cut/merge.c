@@ -75,11 +75,12 @@ static uint64_t add_times(struct merge *m, const struct interval *interval, size
     const int64_t *steps = (const int64_t *)interval->reading->differences + group->laid.offset;
     const int64_t enabled = steps[VALUE_ENABLED], running = steps[VALUE_RUNNING];
     uint64_t *times = m->values.at + group->laid.offset;
+    /* Such an interval still has a weight in a task's coverage: the meter's. */
+    times[VALUE_ENABLED] += (uint64_t)(enabled < 0 ? interval->reading->elapsed_ns : enabled);
     if ((group->backwards |= enabled < 0 || running < 0))
-        return 0;
+        return times[VALUE_ENABLED];
     group->uncovered +=
         (1 - interval->meter->coverages[number]) * (double)interval->reading->elapsed_ns;
-    times[VALUE_ENABLED] += (uint64_t)enabled;
     times[VALUE_RUNNING] +=
         (uint64_t)(group->laid.timing == TIMING_PRESCALED ? running : MIN(running, enabled));
     return times[VALUE_ENABLED] | times[VALUE_RUNNING];
@@ -97,18 +98,18 @@ int merge_add(struct merge *m, const struct interval *interval, const struct fee
     return (double)bits >= LARGEST ? refuse_size(err) : 0;
 }
 
-/* The meter weighs coverage by wall time, which a task's enabled time is not. */
+/* The meter weighs a task's coverage by enabled time, as the sums do, and others' by wall time. */
 static void finish_times(struct merge *m, const struct merged_group *group)
 {
     uint64_t *times = m->values.at + group->laid.offset;
     const double coverage = 1 - group->uncovered / (double)m->elapsed_ns;
     if (group->backwards) {
-        times[VALUE_ENABLED] = times[VALUE_RUNNING] = (uint64_t)MERGED_BACKWARDS;
+        times[VALUE_RUNNING] = (uint64_t)MERGED_BACKWARDS;
     } else if (group->laid.timing == TIMING_PRESCALED) {
         if (times[VALUE_ENABLED])
             times[VALUE_ENABLED] =
                 isnan(coverage) ? SHARE_UNKNOWN : (uint64_t)fmax(1, round(coverage * SHARE_WHOLE));
-    } else if (group->laid.timing != TIMING_UNSCALED && times[VALUE_RUNNING] && coverage < 1) {
+    } else if (group->laid.timing == TIMING_HARDWARE && times[VALUE_RUNNING] && coverage < 1) {
         times[VALUE_RUNNING] = (uint64_t)fmax(1, round(coverage * (double)times[VALUE_ENABLED]));
     }
 }

@@ -103,16 +103,16 @@ class Exact(Case):
         folder = self.tmp / "folder"
         folder.mkdir()
         tape = steady(Tape(), 5)
-        tape.rotate(folder / "2.pmut")
-        steady(tape, 5).write(folder / "1.pmut")
-        steady(Tape(utc_ns=NOON + 60 * SECOND, run_id=2), 5).write(folder / "3.pmut")
+        tape.rotate(folder / "pmutape-2.pmut")
+        steady(tape, 5).write(folder / "pmutape-1.pmut")
+        steady(Tape(utc_ns=NOON + 60 * SECOND, run_id=2), 5).write(folder / "pmutape-3.pmut")
         out = self.cut(folder, "--from=3s")
         self.assertEqual(sql(out, COUNTS), sql(folder, COUNTS, "--from=3s"))
         self.assertIn("restart", [row["code"] for row in sql(out, "select code from notices")])
 
-        joined = self.cut(folder / "2.pmut", folder / "1.pmut")
+        joined = self.cut(folder / "pmutape-2.pmut", folder / "pmutape-1.pmut")
         self.assertEqual(sql(joined, COUNTS), sql(folder, COUNTS, "--to=10s"))
-        self.cut(folder / "1.pmut", folder / "3.pmut", status=2)
+        self.cut(folder / "pmutape-1.pmut", folder / "pmutape-3.pmut", status=2)
         self.assertIn("same run", self.said)
 
         for bound in ("--from=2s", "--from=-8s"):
@@ -124,13 +124,16 @@ class Exact(Case):
     def test_damage_stays_a_gap_with_its_cause(self):
         tape = steady(Tape(), 20)
         tape.gap()
-        source = steady(tape, 5).write(self.tmp / "run.pmut")
+        folder = self.tmp / "folder"
+        folder.mkdir()
+        source = steady(tape, 5).write(folder / "private.pmut")
         data = bytearray(source.read_bytes())
         data[data.rindex(b"pmutape") - 100] ^= 1
         source.write_bytes(data)
-        out = self.cut(source, status=3)
+        out = self.cut(folder, status=3)
         self.assertEqual(sql(out, COUNTS), sql(source, COUNTS, status=3))
-        self.assertIn("uncut", scalar(out, "select cause from notices where code = 'damaged'"))
+        self.assertRegex(scalar(out, "select cause from notices where code = 'damaged'"),
+                         "^in the uncut recording, a ")
 
     @needs_tool("zstd")
     def test_attachments_go_with_their_intervals(self):
