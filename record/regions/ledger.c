@@ -8,9 +8,8 @@ enum {
 };
 
 struct booked_part {
-    struct group *group; /* NULL while it is not in the recording. */
+    struct group *group; /* NULL until the region's first call has ended. */
     uint64_t *sampled;   /* Its values at the last sample. */
-    bool partial;        /* It has run for only a part of its time. */
 };
 
 /* Returns BOARD_REGIONS for a name beyond the limit. */
@@ -97,32 +96,21 @@ static void store_part(struct ledger *ledger, struct session *s, size_t id, size
     struct booked_part *booked = &region->parts[number];
     const struct part *part = &ledger->parts.list.at[number];
     size_t count = VALUE_FIRST + part->counters.count;
-    /* Coverage is a mean over intervals, and idle ones would count as wholly covered. */
-    if (!region->gains[TOTAL_CALLS]) {
-        if (booked->group && booked->partial) {
-            writer_drop_group(s->writer, booked->group);
-            booked->group = NULL;
-        }
+    if (!region->gains[TOTAL_CALLS])
         return;
-    }
     if (!booked->group) {
-        struct group like = { place_alone(SCOPE_REGION, (int32_t)id),
-                              UNKNOWN,
-                              UNKNOWN,
-                              region->name,
-                              .nested = true,
-                              .values = booked->sampled };
+        struct group like = {
+            place_alone(SCOPE_REGION, (int32_t)id), UNKNOWN, UNKNOWN, region->name, .nested = true,
+        };
         booked->group = session_add_group(s, part->counters.at, part->counters.count, like);
     }
     uint64_t gains[VALUE_FIRST + BOARD_EVENTS];
     part_gains(part, region->gains, gains);
     for (size_t i = 0; i < count; i++)
         booked->group->values[i] = booked->sampled[i] + gains[i];
-    if (gains[VALUE_RUNNING] < gains[VALUE_ENABLED]) {
-        booked->partial = true;
+    if (gains[VALUE_RUNNING] < gains[VALUE_ENABLED])
         ledger->multiplexed |=
             !region->gains[TOTAL_UNCOUNTED] && part->counters.at[0]->event.kind == KIND_SCALED;
-    }
 }
 
 static void start_interval(struct ledger *ledger)
