@@ -99,7 +99,7 @@ char *profile_next_name(size_t *position)
 
 struct profile *profile_open_known(const char *cpu, struct error *err)
 {
-    if (find_file(cpu))
+    if (!cpu || find_file(cpu))
         return profile_open(cpu, err);
     struct nearest nearest = { .wanted = cpu };
     size_t position = 0;

@@ -119,7 +119,7 @@ struct profile {
 /* The built-in profile for a CPU id such as "GenuineIntel-6-55-7" or "Arm-41-D0C-r3p1", or for a
  * profile's name such as "icelake"; the base profile for NULL or an unknown CPU. */
 struct profile *profile_open(const char *cpu, struct error *err);
-/* The same, but a usage error with the nearest name if no profile fits. */
+/* The same, but a usage error with the nearest name if a CPU is given and no profile fits. */
 struct profile *profile_open_known(const char *cpu, struct error *err);
 /* The name of each built-in profile that fits some CPU, in turn, and then NULL. Start with
  * *position at 0. The caller frees the name. */

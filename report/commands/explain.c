@@ -182,7 +182,7 @@ static int run(const struct arguments *arguments, struct error *err)
         return error_usage(err, "--format is for the list of all metrics; an explanation is text");
     if (arguments->operands.count == 2)
         return explain_in_file(arguments, err);
-    struct profile *profile = cpu ? profile_open_known(cpu, err) : profile_open(NULL, err);
+    struct profile *profile = profile_open_known(cpu, err);
     const int result = profile ? explain_in_general(profile, arguments, err) : -1;
     profile_close(profile);
     return result;

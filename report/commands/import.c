@@ -1,7 +1,6 @@
 /* pmutape-report import: turns a log of perf stat into a recording. */
 #include "report/import/import.h"
 
-#include "format/base/embedded.h"
 #include "format/base/text.h"
 #include "report/commands/command.h"
 #include "report/import/topology.h"
@@ -22,22 +21,6 @@ static const struct option options[] = {
     { 0 },
 };
 
-static int refuse_cpu(const char *cpu, struct error *err)
-{
-    struct nearest nearest = { .wanted = cpu };
-    for (const struct embedded_file *file = embedded_profiles; file->path; file++) {
-        const char *base = strrchr(file->path, '/') + 1;
-        char name[64];
-        snprintf(name, sizeof name, "%.*s", (int)strcspn(base, "."), base);
-        if (strstr(file->text, "\nmatch "))
-            nearest_offer(&nearest, name);
-    }
-    return error_usage(err,
-                       "no built-in profile fits --cpu %s, which takes a profile's name or an id "
-                       "such as GenuineIntel-6-6A-6%s",
-                       cpu, nearest_hint(&nearest));
-}
-
 static int read_target(const char *word, enum target *target, struct error *err)
 {
     if (word && strcasecmp(word, "task") == 0)
@@ -53,8 +36,6 @@ static int add_profiles(const struct arguments *arguments, struct profile *profi
                         struct writer *writer, struct error *err)
 {
     const char *cpu = arguments_get(arguments, "cpu"), *path;
-    if (cpu && strcmp(profile->name, "base") == 0)
-        return refuse_cpu(cpu, err);
     if (cpu) {
         writer_fact(writer, "cpu_id", "%s", cpu);
         writer_fact(writer, "profile", "%s", profile->name);
@@ -150,7 +131,7 @@ static int run(const struct arguments *arguments, struct error *err)
         return -1;
 
     struct writer *writer = writer_open(out.fd, new_run_number());
-    struct profile *profile = profile_open(cpu, err);
+    struct profile *profile = profile_open_known(cpu, err);
     settings.profile = profile;
     bool done = profile && add_profiles(arguments, profile, writer, err) == 0 &&
                 add_topology(arguments_get(arguments, "topology"), writer, err) == 0 &&

@@ -96,6 +96,8 @@ static const char *implied_pmu(const char *name, const struct generic_event *gen
 static enum scope scope_of_pmu(const struct log_events *events, const struct pmu *pmu)
 {
     enum scope scope = SCOPE_CPU;
+    if (!strcmp(pmu->name, "tool")) /* perf's own timers, which it prints on the first CPU. */
+        return SCOPE_SYSTEM;
     if (profile_pmu_scope(events->profile, pmu, &scope))
         return scope == SCOPE_CHANNEL || scope == SCOPE_LINK ? SCOPE_SOCKET : scope;
     return starts_with(pmu->name, "uncore") ? SCOPE_SOCKET : SCOPE_CPU;
