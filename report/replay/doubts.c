@@ -17,7 +17,8 @@ static const struct wording {
     [VERDICT_NOT_ENABLED] = { "not-read", "the counter could not be read", "", "cpu-offline" },
     [VERDICT_NOT_RUNNING] = { "not-scheduled", "the event never got a turn on a counter",
                               "record fewer events at once, or use a longer interval",
-                              "counters-held group-not-running region-uncounted" },
+                              "counters-held group-not-running region-uncounted no-exit-totals "
+                              "threads-lost thread-not-followed no-cgroup-events" },
     [VERDICT_BACKWARDS] = { "counter-reset",
                             "the counter stepped backwards, so it was reset or wrapped", "", "" },
     [VERDICT_DEAD] = { "dead-counter",
@@ -76,7 +77,8 @@ bool doubts_notice(const struct doubts *doubts, const struct feeds *feeds, enum 
             buffer_printf(&subject, "%s%s", subject.size ? ", " : "", name);
         const struct event_shares *shares = &feeds->of_event.at[i];
         /* It explains a missing metric only if the event never counted. */
-        for (size_t k = shares->first; k < shares->first + shares->count && !doubt->intervals[VERDICT_MEASURED]; k++)
+        for (size_t k = shares->first;
+             k < shares->first + shares->count && !doubt->intervals[VERDICT_MEASURED]; k++)
             add_word(&signals, feeds->list.at[feeds->shares.at[k].feed].name);
     }
     if (names.count > NAMED_EVENTS)

@@ -17,8 +17,8 @@ ELSEWHERE = {
     r"cc app\.c": "tests/cli/test_regions.py",
     r"pmutape-record .*-G ": "tests/cli/test_targets.py",
     r"sudo (modprobe|sysctl|pmutape-record --backend)": "tests/guest/test_registers.py",
-    r"pmutape-record -P tma|pmutape-report run\.pmut --view plan": "tests/guest/test_plan.py",
-    r"sudo systemctl": "tests/cli/test_record_output.py",
+    r"pmutape-record -P tma|pmutape-report run\.pmut --view plan": "tests/guest/test_names.py",
+    r"sudo systemctl": "tests/cli/test_record_output.py",  # It only verifies the unit.
     r"promtool|.*clickhouse-client": "tests/engines",
     r"(\w+=\S+ )*tests/bench/run": "tests/bench/test_smoke.py",
 }
@@ -73,7 +73,7 @@ class Commands(TestCase):
             return "needs root"
         if " perfmon " in command and not DATA.is_dir():
             return "the public data set is absent"
-        if "--model" in command and "libpfm" not in (BUILD / "CMakeCache.txt").read_text():
+        if "--model" in command and "PFM_INCLUDE_DIR:PATH=/" not in (BUILD / "CMakeCache.txt").read_text():
             return "built without libpfm4"
         return None
 
