@@ -39,7 +39,8 @@ static int configure(void *self, struct session *s, struct error *err)
         return backend->reset ? error_usage(err, "--msr-reset needs --backend msr") : 0;
     if (arguments_get(&s->arguments, "selftest"))
         return error_usage(err, "--selftest checks the kernel's counters; leave out --backend msr");
-    if (arguments_get(&s->arguments, "hotspots") && (!sampled || strcasecmp(sampled, "cpu-clock")))
+    if (arguments_get(&s->arguments, "hotspots") &&
+        (!sampled || strcasecmp(sampled, "cpu-clock") != 0))
         return error_usage(err, "with --backend msr, --hotspots needs --hotspots-event cpu-clock");
     if (!layout_read(&backend->layout, s->profile, s->host))
         return error_set(err,

@@ -144,6 +144,15 @@ class CascadeLake(RegisterCase):
         self.assertRestored(result)
         self.assertIn("taints the kernel", result.stderr)
 
+    @in_guest(f"plug cpu; {MSR} --duration 1; pmutape-record --duration 1 -o perf.pmut",
+              like=machine.having(machines.intel_core(machine, "skylake")))
+    def test_events_are_stored_as_the_kernels_are(self, result):
+        query = """select distinct event, scope, unit, mode, config from counts
+                   where pmu = 'cpu' order by event"""
+        ours, theirs = (sql(result / name, query) for name in ("run.pmut", "perf.pmut"))
+        self.assertEqual(len(ours), 7)
+        self.assertEqual(ours, theirs)
+
     @in_guest(f"plug cpu; {MSR} -e r0148 -I 2700s --duration 2700s" + AFTER)
     def test_several_wraps_in_one_interval(self, result):
         self.assertGreater(INTEL[PENDING] * 2700, 2 * WRAP)
