@@ -44,6 +44,7 @@ event itlb_misses = iTLB-load-misses
 event tsc = msr/tsc/
     scopes system socket die node l3 core cpu
 event task_clock = task-clock
+    both_modes
     scopes process thread cgroup region
 event aperf = msr/aperf/
     floor 1000 * user_time after 0.05
