@@ -30,7 +30,7 @@ struct target {
     struct cpuset chosen; /* From -C; empty for all. */
     struct cpuset cpus;   /* Those of them that are online now. */
     char **command;       /* NULL if there is none. With -a or -C it only sets the duration. */
-    pid_t pid;            /* The command's, from `open` on; or the first of `ids`. */
+    pid_t pid;            /* The command's, from `open` on. */
     ARRAY(pid_t) ids;     /* From -p or -t; with --per-thread, also the command's. */
     ARRAY(struct cgroup) cgroups;
     enum scope scope; /* Of the events that follow a task. */

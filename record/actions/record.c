@@ -35,7 +35,7 @@ static int start(struct recording *r, struct session *s, struct error *err)
     if (s->target.command &&
         command_fork(&r->command, s->target.command, s->inherited_files, err) < 0)
         return -1;
-    s->target.pid = s->target.ids.count ? s->target.ids.at[0] : r->command.pid;
+    s->target.pid = r->command.pid;
     int wake = signals_catch(r->output.stream ? r->output.fd : -1, err);
     if (wake < 0 || session_start(s, err) < 0)
         return -1;

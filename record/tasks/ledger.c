@@ -34,7 +34,8 @@ void ledger_open(struct ledger *l, struct session *s, struct families *families)
         values += batch_values(batch_at(l, b));
         l->sums[b].values = arena_alloc(&s->arena, batch_values(batch_at(l, b)) * sizeof(uint64_t));
     }
-    l->most = LIMIT_VALUES / 4 * 3 / MAX(values, 1);
+    /* Room is left for the machine's groups, and for a gap beside each thread that needs one. */
+    l->most = LIMIT_VALUES / 4 * 3 / MAX(values, 1) / (families->report_exits ? 1 : 2);
 }
 
 static struct thread **link_to(const struct ledger *l, pid_t key)
@@ -145,11 +146,16 @@ void ledger_close(struct ledger *l)
     free((void *)l->buckets);
 }
 
-static struct group *add_group(struct ledger *l, size_t b, pid_t pid, pid_t tid, const char *name)
+static struct group describe(pid_t pid, pid_t tid, const char *name)
+{
+    struct group like = { place_alone(SCOPE_THREAD, tid), UNKNOWN, tid, name };
+    like.place.in[SCOPE_PROCESS] = pid;
+    return like;
+}
+
+static struct group *add_group(struct ledger *l, size_t b, struct group like)
 {
     const struct batch *batch = batch_at(l, b);
-    struct group like = { place_alone(SCOPE_THREAD, MAX(tid, 0)), UNKNOWN, tid, name };
-    like.place.in[SCOPE_PROCESS] = pid;
     return session_add_group(l->session, batch->counters.at, batch->counters.count, like);
 }
 
@@ -157,7 +163,7 @@ static struct group *group_of(struct ledger *l, struct thread *thread, size_t b)
 {
     struct account *account = &thread->accounts[b];
     if (!account->group)
-        account->group = add_group(l, b, thread->pid, thread->tid, thread->name);
+        account->group = add_group(l, b, describe(thread->pid, thread->tid, thread->name));
     return account->group;
 }
 
@@ -317,7 +323,7 @@ void ledger_add_rest(struct ledger *l)
         if ((int64_t)(total[VALUE_RUNNING] - sum->values[VALUE_RUNNING]) <= 0)
             continue;
         if (!sum->rest)
-            sum->rest = add_group(l, b, sole_process(l), UNKNOWN, NO_THREAD);
+            sum->rest = add_group(l, b, describe(sole_process(l), 0, NO_THREAD));
         uint64_t *values = sum->rest->values;
         for (size_t i = VALUE_RUNNING; i < batch_values(batch); i++)
             values[i] = (uint64_t)MAX((int64_t)(total[i] - sum->values[i]), (int64_t)values[i]);
@@ -325,13 +331,13 @@ void ledger_add_rest(struct ledger *l)
     }
 }
 
-void ledger_add_gap(struct ledger *l, bool hardware_only)
+void ledger_add_gap(struct ledger *l, const struct thread *thread)
 {
     for (size_t b = 0; b < batch_count(l); b++) {
-        if (hardware_only && !batch_at(l, b)->hardware)
-            continue;
-        /* Its tid keeps this group apart from that of the rest. */
-        struct group *group = add_group(l, b, sole_process(l), 0, NO_THREAD);
+        struct group like = thread ? describe(thread->pid, thread->tid, "")
+                                   : describe(sole_process(l), 0, NO_THREAD);
+        like.tid = UNKNOWN; /* That keeps it apart from the thread's own group. */
+        struct group *group = add_group(l, b, like);
         group->values[VALUE_ENABLED] = 1;
         writer_retire_group(l->session->writer, group);
     }

@@ -58,8 +58,9 @@ size_t ledger_sweep(struct ledger *);
 void ledger_start(struct ledger *);
 /* After the threads' reads: what the families counted beyond all threads, as thread 0. */
 void ledger_add_rest(struct ledger *);
-/* Lowers the coverage of the present interval, with groups of thread 0 that did not run. */
-void ledger_add_gap(struct ledger *, bool hardware_only);
+/* Lowers a thread's coverage in the present interval, with groups that did not run. NULL stands
+ * for thread 0. */
+void ledger_add_gap(struct ledger *, const struct thread *);
 
 /* Opens the thread's own counters. Returns 0 or an errno. */
 int thread_count(struct ledger *, struct thread *);

@@ -14,6 +14,12 @@ static bool follows_new(const struct session *s)
     return s->target.kind != TARGET_THREAD;
 }
 
+/* Whether the first moments of a thread that starts now will never be known. */
+static bool is_late(const struct threads *t, const struct session *s)
+{
+    return !t->families.report_exits && s->sampled_ns >= 0;
+}
+
 static struct thread *find_live(const struct threads *t, pid_t tid)
 {
     struct thread *thread = ledger_find(&t->ledger, tid);
@@ -29,7 +35,7 @@ static void on_start(struct threads *t, struct session *s, const struct news *ne
         array_push(t->started.list, news->tid);
     else
         t->lost = true;
-    t->late |= !t->families.report_exits && s->sampled_ns >= 0;
+    t->incomplete |= is_late(t, s);
 }
 
 /* Exec ends a process's other threads, and the one that called it takes the number of the first. */
@@ -83,6 +89,8 @@ static void catch_up(void *context, struct session *s)
         struct thread *thread = find_live(t, *tid);
         int code = thread ? thread_count(&t->ledger, thread) : 0;
         t->refusal = code && code != ESRCH ? code : t->refusal;
+        if (thread && !code && is_late(t, s))
+            ledger_add_gap(&t->ledger, thread);
     }
     t->lost |= !whole;
     if (!whole)
@@ -216,13 +224,13 @@ void threads_read(struct threads *t, struct session *s, int64_t time_ns)
         ledger_start(&t->ledger);
         return;
     }
-    if ((t->lost || t->late) && t->gap_ns != s->sampled_ns) {
+    if (t->lost && t->gap_ns != s->sampled_ns) {
         t->gap_ns = s->sampled_ns;
-        ledger_add_gap(&t->ledger, !t->lost);
+        ledger_add_gap(&t->ledger, NULL);
     }
     give_notice(t, s, time_ns, uncounted);
-    t->incomplete |= t->lost || t->late || uncounted;
-    t->lost = t->late = false;
+    t->incomplete |= t->lost || uncounted;
+    t->lost = false;
     /* While totals may still come, the rest is not known. */
     if ((t->finishing || !t->families.report_exits) && (t->incomplete || awaited))
         ledger_add_rest(&t->ledger);

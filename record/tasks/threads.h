@@ -12,7 +12,6 @@ struct threads {
 
     bool finishing;
     bool lost;        /* News, or a thread's totals, since the last sample. */
-    bool late;        /* Since then a thread started whose first moments will never be known. */
     bool incomplete;  /* Some counts are in no thread's group. */
     int refusal;      /* The errno with which a thread refused counters since the last notice. */
     int64_t gap_ns;   /* The sample after which the last gap was marked. */
