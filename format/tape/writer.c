@@ -1,14 +1,12 @@
 #include "format/tape/writer.h"
 
 #include "format/base/text.h"
-#include "format/tape/codec.h"
 #include "format/tape/limits.h"
-#include "format/tape/segment.h"
+#include "format/tape/packer.h"
 
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
-#include <zstd.h>
 
 /* A segment is the unit of seeking and of loss, and each pays for its descriptions again. It ends
  * after so many samples, or after so long if it has a few. */
@@ -17,7 +15,6 @@ enum {
     SEGMENT_FEWEST_SAMPLES = 32,
     SEGMENT_SECONDS = 600,
     BATCH_BYTES = 1024,    /* Small samples share a record, whose head would be a tenth of each. */
-    FRAME_BYTES = 1 << 20, /* A frame is closed once it has this much. */
 };
 
 struct held_group {
@@ -34,23 +31,19 @@ struct writer {
     ARRAY(struct held_group *) groups;
     size_t live_groups, live_values;
     bool groups_changed, some_retiring;
-    const char *broken; /* The limit that was exceeded. */
 
     struct segment segment;
-    uint64_t segments, next_frame, next_group;
+    uint64_t segments, next_group;
     size_t samples; /* In this segment. */
     int64_t time_ns;
     bool started;    /* There is a baseline. */
     bool in_segment; /* Records can be appended. */
     bool due;        /* The next sample needs a new segment. */
 
-    struct codec *codec;
-    ARRAY(uint64_t) differences; /* One for each series of the codec. */
-    ARRAY(bool) gone;
-    ZSTD_CCtx *zstd;
-    struct buffer body, frame, out;
-    struct buffer batch; /* Samples that belong at the end of the open frame. */
-    struct buffer early; /* Notices that wait for a segment. */
+    struct packer packer;
+    ARRAY(bool) gone; /* For each series of the codec. */
+    struct buffer body;
+    struct buffer early; /* Notices that wait for a segment, each after its size. */
 };
 
 struct writer *writer_open(int fd, uint64_t run)
@@ -58,18 +51,8 @@ struct writer *writer_open(int fd, uint64_t run)
     struct writer *w = xcalloc(1, sizeof *w);
     w->fd = fd;
     w->segment.run = run;
-    w->codec = codec_create();
-    codec_append(w->codec, &(struct series_hint){ .role = SERIES_ELAPSED, .core = UNKNOWN });
-    array_push(w->differences, 0);
-    /* Samples are already tight, so a small window loses little and keeps the recorder small. */
-    w->zstd = ZSTD_createCCtx();
-    if (w->zstd) {
-        ZSTD_CCtx_setParameter(w->zstd, ZSTD_c_compressionLevel, 1);
-        ZSTD_CCtx_setParameter(w->zstd, ZSTD_c_windowLog, 16);
-        ZSTD_CCtx_setParameter(w->zstd, ZSTD_c_checksumFlag, 1);
-    } else {
-        w->broken = "the available memory";
-    }
+    packer_init(&w->packer);
+    codec_append(packer_codec(&w->packer), &(struct series_hint){ .role = SERIES_ELAPSED, .core = UNKNOWN });
     return w;
 }
 
@@ -86,48 +69,12 @@ void writer_close(struct writer *w)
     array_each (held, w->groups)
         free_group(*held);
     array_free(w->groups);
-    array_free(w->differences);
     array_free(w->gone);
     catalog_free(&w->catalog);
-    codec_destroy(w->codec);
-    ZSTD_freeCCtx(w->zstd);
+    packer_free(&w->packer);
     buffer_free(&w->body);
-    buffer_free(&w->batch);
-    buffer_free(&w->frame);
-    buffer_free(&w->out);
     buffer_free(&w->early);
     free(w);
-}
-
-static void put_record(struct buffer *out, enum record_type type, const void *data, size_t size)
-{
-    buffer_put_varint(out, type);
-    buffer_put_varint(out, size);
-    buffer_put(out, data, size);
-}
-
-static void close_batch(struct writer *w)
-{
-    if (w->batch.size)
-        put_record(&w->frame, RECORD_SAMPLE, w->batch.data, w->batch.size);
-    w->batch.size = 0;
-}
-
-static void close_frame(struct writer *w)
-{
-    close_batch(w);
-    if (!w->frame.size || w->broken)
-        return;
-    const size_t room = ZSTD_compressBound(w->frame.size);
-    const size_t size =
-        ZSTD_compress2(w->zstd, buffer_reserve(&w->out, room), room, w->frame.data, w->frame.size);
-    if (ZSTD_isError(size))
-        w->broken = "the available memory";
-    else if (w->frame.size > LIMIT_FRAME_BYTES)
-        w->broken = "32 MiB in one frame";
-    else
-        w->out.size += size;
-    w->frame.size = 0;
 }
 
 static struct buffer *new_body(struct writer *w)
@@ -136,21 +83,11 @@ static struct buffer *new_body(struct writer *w)
     return &w->body;
 }
 
-static struct buffer *open_frame(struct writer *w)
-{
-    close_batch(w);
-    if (w->frame.size >= FRAME_BYTES)
-        close_frame(w);
-    if (!w->frame.size)
-        buffer_put_varint(&w->frame, w->next_frame++ - w->segment.first_frame);
-    return &w->frame;
-}
-
 /* Outside a segment there is nothing to append to, and the next one states everything anyway. */
 static void append_body(struct writer *w, enum record_type type)
 {
     if (w->in_segment)
-        put_record(open_frame(w), type, w->body.data, w->body.size);
+        packer_record(&w->packer, type, w->body.data, w->body.size);
 }
 
 static void append_group(struct writer *w, struct held_group *held)
@@ -186,12 +123,10 @@ static void append_catalog(struct writer *w)
 
 static void start_segment(struct writer *w)
 {
-    close_frame(w);
-    if (!w->size && !w->out.size)
+    if (!w->size && !packer_size(&w->packer))
         w->segment.origin_ns = w->time_ns;
     w->segment.time_ns = w->time_ns;
-    w->segment.first_frame = w->next_frame;
-    segment_put(&w->out, &w->segment);
+    packer_segment(&w->packer, &w->segment);
     w->segments++;
     w->samples = w->next_group = 0;
     w->in_segment = true;
@@ -201,7 +136,12 @@ static void start_segment(struct writer *w)
     array_each (held, w->groups)
         if (!(*held)->dropped)
             append_group(w, *held);
-    buffer_put(open_frame(w), w->early.data, w->early.size);
+    for (size_t at = 0; at < w->early.size;) {
+        struct cursor rest = { w->early.data + at, w->early.data + w->early.size, false };
+        const struct cursor body = cursor_take(&rest, cursor_varint(&rest));
+        packer_record(&w->packer, RECORD_NOTICE, body.at, (size_t)(body.end - body.at));
+        at = (size_t)(body.end - w->early.data);
+    }
     w->early.size = 0;
 }
 
@@ -226,7 +166,7 @@ void writer_clocks(struct writer *w, int64_t utc_at_zero_ns, int64_t monotonic_a
 void writer_text(struct writer *w, const struct text *text)
 {
     if (text->kind == TEXT_PROFILE && strlen(text->value) > LIMIT_PROFILE_BYTES)
-        w->broken = "1 MiB in one profile";
+        w->packer.broken = "1 MiB in one profile";
     if (catalog_add_text(&w->catalog, text)) {
         put_text(new_body(w), text);
         append_body(w, RECORD_TEXT);
@@ -277,8 +217,10 @@ void writer_notice(struct writer *w, const struct notice *notice)
         return;
     put_notice(new_body(w), notice);
     append_body(w, RECORD_NOTICE);
-    if (!w->in_segment && !notice->standing)
-        put_record(&w->early, RECORD_NOTICE, w->body.data, w->body.size);
+    if (!w->in_segment && !notice->standing) {
+        buffer_put_varint(&w->early, w->body.size);
+        buffer_put(&w->early, w->body.data, w->body.size);
+    }
 }
 
 static size_t value_count(const struct held_group *held)
@@ -305,9 +247,9 @@ struct group *writer_add_group(struct writer *w, const struct group *like)
     w->live_values += values;
     w->groups_changed = true;
     if (like->event_count > LIMIT_GROUP_EVENTS)
-        w->broken = "256 events in one group";
-    if (!w->broken)
-        w->broken = limit_exceeded(&w->catalog, w->live_groups, w->live_values);
+        w->packer.broken = "256 events in one group";
+    if (!w->packer.broken)
+        w->packer.broken = limit_exceeded(&w->catalog, w->live_groups, w->live_values);
     append_group(w, held);
     return &held->group;
 }
@@ -354,7 +296,7 @@ static void add_series(struct writer *w, struct held_group *held)
                     : i == VALUE_RUNNING ? SERIES_RUNNING
                                          : SERIES_COUNT;
         hint.event = group->events[i < VALUE_FIRST ? 0 : i - VALUE_FIRST]->index;
-        codec_append(w->codec, &hint);
+        codec_append(packer_codec(&w->packer), &hint);
     }
     held->in_codec = true;
 }
@@ -378,11 +320,10 @@ static void settle_groups(struct writer *w)
     }
     w->groups.count = kept;
     if (some_gone)
-        codec_remove(w->codec, w->gone.at);
+        codec_remove(packer_codec(&w->packer), w->gone.at);
     array_each (held, w->groups)
         if (!(*held)->in_codec)
             add_series(w, *held);
-    array_reserve(w->differences, 1 + w->live_values);
     w->groups_changed = false;
 }
 
@@ -397,17 +338,17 @@ void writer_baseline(struct writer *w, int64_t time_ns)
 void writer_sample(struct writer *w, int64_t time_ns)
 {
     if (time_ns <= w->time_ns || time_ns > LIMIT_TIME_NS)
-        w->broken = "times that rise, for up to 36 years";
-    if (w->broken)
+        w->packer.broken = "times that rise, for up to 36 years";
+    if (w->packer.broken)
         return;
     if (needs_segment(w))
         start_segment(w);
     if (w->groups_changed)
         settle_groups(w);
     if (!w->samples++)
-        codec_restart(w->codec);
+        codec_restart(packer_codec(&w->packer));
 
-    uint64_t *difference = w->differences.at;
+    uint64_t *difference = packer_sample(&w->packer, 1 + w->live_values);
     *difference++ = (uint64_t)(time_ns - w->time_ns);
     array_each (each, w->groups) {
         const struct held_group *held = *each;
@@ -416,9 +357,6 @@ void writer_sample(struct writer *w, int64_t time_ns)
             held->baseline[i] = held->group.values[i];
         }
     }
-    if (!w->batch.size || w->batch.size >= BATCH_BYTES)
-        open_frame(w);
-    codec_encode(w->codec, w->differences.at, &w->batch);
     w->time_ns = time_ns;
 
     if (w->some_retiring)
@@ -435,7 +373,7 @@ void writer_attach(struct writer *w, enum record_type type, const void *data, si
 {
     if (needs_segment(w))
         start_segment(w);
-    put_record(open_frame(w), type, data, size);
+    packer_record(&w->packer, type, data, size);
 }
 
 uint64_t writer_segment(const struct writer *w)
@@ -450,7 +388,7 @@ static int fail_write(struct writer *w, size_t written, struct error *err)
     const off_t end = lseek(w->fd, 0, SEEK_CUR) - (off_t)written;
     if (written && (end < 0 || ftruncate(w->fd, end) < 0 || lseek(w->fd, end, SEEK_SET) < 0))
         w->size += written;
-    w->out.size = 0;
+    w->packer.out.size = 0;
     w->in_segment = false;
     error_set(err, "cannot write the recording: %s", strerror(code));
     errno = code;
@@ -461,27 +399,27 @@ int writer_flush(struct writer *w, struct error *err)
 {
     if (w->started && !w->in_segment)
         start_segment(w);
-    close_frame(w);
-    if (!w->broken)
-        w->broken = limit_exceeded(&w->catalog, w->live_groups, w->live_values);
-    if (w->broken) {
+    packer_seal(&w->packer);
+    if (!w->packer.broken)
+        w->packer.broken = limit_exceeded(&w->catalog, w->live_groups, w->live_values);
+    if (w->packer.broken) {
         errno = EOVERFLOW;
-        return error_set(err, "cannot write the recording: it is limited to %s", w->broken);
+        return error_set(err, "cannot write the recording: it is limited to %s", w->packer.broken);
     }
-    for (size_t done = 0; done < w->out.size;) {
-        const ssize_t written = write(w->fd, w->out.data + done, w->out.size - done);
+    for (size_t done = 0; done < w->packer.out.size;) {
+        const ssize_t written = write(w->fd, w->packer.out.data + done, w->packer.out.size - done);
         if (written < 0 && errno != EINTR)
             return fail_write(w, done, err);
         done += (size_t)MAX(written, 0);
     }
-    w->size += w->out.size;
-    w->out.size = 0;
+    w->size += w->packer.out.size;
+    w->packer.out.size = 0;
     return 0;
 }
 
 size_t writer_pending(const struct writer *w)
 {
-    return w->batch.size + w->frame.size + w->out.size;
+    return packer_size(&w->packer);
 }
 
 uint64_t writer_size(const struct writer *w)
