@@ -250,22 +250,20 @@ static const uint8_t *read_block(struct codec *c, size_t first, struct bit_reade
     return packed;
 }
 
-static bool read_values(struct codec *c, struct bit_reader *in, const uint8_t *packed,
-                        uint64_t *differences)
+static bool read_values(struct codec *c, struct bit_reader *in, const uint8_t *packed)
 {
     if (!c->count)
         return true;
-    memcpy(previous_values(c), present_values(c), c->count * sizeof *differences);
+    memcpy(previous_values(c), present_values(c), c->count * sizeof(uint64_t));
     for (size_t first = 0; first < c->count; first += BLOCK) {
         packed = read_block(c, first, in, packed);
         if (!packed || in->at > in->end)
             return false;
     }
-    memcpy(differences, present_values(c), c->count * sizeof *differences);
     return true;
 }
 
-bool codec_decode_next(struct codec *c, struct cursor *in, uint64_t *differences)
+bool codec_decode_next(struct codec *c, struct cursor *in)
 {
     if (!c->decoder)
         c->decoder = decoder_create();
@@ -284,11 +282,16 @@ bool codec_decode_next(struct codec *c, struct cursor *in, uint64_t *differences
     uint8_t *excesses = buffer_reserve(&d->excesses, c->count + 8);
     if (c->coded_count && !read_prefixes(d, &bits, excesses, c->coded_count))
         return false;
-    if (!read_values(c, &bits, excesses, differences))
+    if (!read_values(c, &bits, excesses))
         return false;
     array_each (series, d->excepted)
         c->bases[*series] = c->rules[*series].base;
     d->excepted.count = 0;
     in->at += (bits.at + 7) / 8;
     return true;
+}
+
+const uint64_t *codec_differences(const struct codec *c)
+{
+    return present_values(c);
 }

@@ -38,4 +38,6 @@ void codec_restart(struct codec *);
 void codec_encode(struct codec *, const uint64_t *differences, struct buffer *out);
 /* Reads one sample and moves `in` past it: a sample has whole bytes and marks its own end. Returns
  * false for malformed input, after which only destroy is safe. */
-bool codec_decode_next(struct codec *, struct cursor *in, uint64_t *differences);
+bool codec_decode_next(struct codec *, struct cursor *in);
+/* Of the sample last decoded, until the codec is used again. */
+const uint64_t *codec_differences(const struct codec *);

@@ -26,7 +26,7 @@ struct reader {
     bool groups_changed;
     struct codec *codec;
 
-    uint64_t *totals, *differences;
+    uint64_t *totals;
     uint64_t decoded;
     bool saw_end;
 };
@@ -77,7 +77,6 @@ void reader_close(struct reader *r)
     array_free(r->events);
     frames_close(r->frames);
     free(r->totals);
-    free(r->differences);
     free(r);
 }
 
@@ -236,7 +235,6 @@ static void settle_groups(struct reader *r)
     }
     free(r->totals);
     r->reading.totals = r->totals = totals;
-    r->reading.differences = r->differences = xrealloc(r->differences, count, sizeof *totals);
     r->reading.series_count = count;
     r->reading.groups = (const struct group *const *)r->groups.at;
     r->reading.group_count = r->groups.count;
@@ -249,9 +247,9 @@ static void load_sample(struct reader *r, struct cursor *body)
     if (r->groups_changed)
         settle_groups(r);
     uint64_t *restrict totals = r->totals;
-    uint64_t *restrict differences = r->differences;
+    const uint64_t *differences = r->reading.differences = codec_differences(r->codec);
     const size_t count = r->reading.series_count;
-    if (!codec_decode_next(r->codec, body, differences) || !differences[0] ||
+    if (!codec_decode_next(r->codec, body) || !differences[0] ||
         differences[0] > (uint64_t)(LIMIT_TIME_NS - r->reading.time_ns)) {
         body->failed = true;
         return;

@@ -18,7 +18,7 @@ enum {
 struct pair {
     struct codec *encoder, *decoder;
     size_t count;
-    uint64_t values[MOST_SERIES], decoded[MOST_SERIES];
+    uint64_t values[MOST_SERIES];
     struct buffer sample;
 };
 
@@ -75,11 +75,11 @@ static void restart(struct pair *p)
     p->decoder = decoder_of(p->count);
 }
 
-static bool decode(struct codec *decoder, const uint8_t *data, size_t size, uint64_t *values)
+static bool decode(struct codec *decoder, const uint8_t *data, size_t size)
 {
     uint8_t *exact = memcpy(xcalloc(MAX(size, 1), 1), data, size); /* So that ASan sees its end. */
     struct cursor in = { exact, exact + size };
-    bool fine = codec_decode_next(decoder, &in, values) && in.at == in.end;
+    bool fine = codec_decode_next(decoder, &in) && in.at == in.end;
     free(exact);
     return fine;
 }
@@ -89,8 +89,8 @@ static size_t round_trip(struct pair *p)
 {
     p->sample.size = 0;
     codec_encode(p->encoder, p->values, &p->sample);
-    assert_true(decode(p->decoder, p->sample.data, p->sample.size, p->decoded));
-    assert_memory_equal(p->decoded, p->values, p->count * sizeof *p->values);
+    assert_true(decode(p->decoder, p->sample.data, p->sample.size));
+    assert_memory_equal(codec_differences(p->decoder), p->values, p->count * sizeof *p->values);
     return p->sample.size;
 }
 
@@ -293,7 +293,8 @@ static bool decode_text(const char *text, uint64_t values[2])
         }
     }
     struct codec *decoder = decoder_of(2);
-    bool fine = decode(decoder, bytes, (count + 7) / 8, values);
+    bool fine = decode(decoder, bytes, (count + 7) / 8);
+    memcpy(values, codec_differences(decoder), 2 * sizeof *values);
     codec_destroy(decoder);
     return fine;
 }
@@ -340,11 +341,11 @@ static void damage_is_survived(void **state)
         restart(p);
         size_t size = round_trip(p);
         struct codec *fresh = decoder_of(p->count);
-        assert_false(decode(fresh, p->sample.data, below(size), p->decoded));
+        assert_false(decode(fresh, p->sample.data, below(size)));
         codec_destroy(fresh);
         for (bool fine = true; fine;) {
             p->sample.data[below(size)] ^= (uint8_t)(1 + below(255));
-            fine = decode(p->decoder, p->sample.data, size, p->decoded);
+            fine = decode(p->decoder, p->sample.data, size);
         }
     }
     pair_close(p);
@@ -359,8 +360,8 @@ static void samples_mark_their_own_ends(void **state)
         codec_encode(p->encoder, &(uint64_t){ i * i * i }, &p->sample);
     struct cursor in = { p->sample.data, p->sample.data + p->sample.size };
     for (uint64_t i = 0; i < 300; i++) {
-        assert_true(codec_decode_next(p->decoder, &in, p->decoded));
-        assert_int_equal(p->decoded[0], i * i * i);
+        assert_true(codec_decode_next(p->decoder, &in));
+        assert_int_equal(codec_differences(p->decoder)[0], i * i * i);
     }
     assert_ptr_equal(in.at, in.end);
     pair_close(p);
