@@ -5,6 +5,7 @@ CREATE TABLE stored_paths (path INTEGER PRIMARY KEY, caller INTEGER, routine INT
 CREATE TABLE stored_sampled_threads (thread INTEGER PRIMARY KEY, pid INTEGER, tid INTEGER, name TEXT);
 CREATE TABLE stored_samples (recording INTEGER, time_ns INTEGER, elapsed_ns INTEGER, thread INTEGER,
   path INTEGER, samples INTEGER, amount REAL, unit TEXT);
+CREATE INDEX stored_samples_by_path ON stored_samples (path);
 
 CREATE TABLE hotspot_losses ( -- One row per interval and way in which samples were lost.
   recording INTEGER NOT NULL,
@@ -41,7 +42,7 @@ WITH RECURSIVE walk (path, above) AS (
   SELECT recording, time_ns, elapsed_ns, thread, routine, unit,
     sum(amount * innermost) AS self, sum(amount) AS total,
     sum(samples * innermost) AS self_samples, sum(samples) AS total_samples
-  FROM stored_samples JOIN members USING (path) GROUP BY recording, time_ns, thread, routine
+  FROM members CROSS JOIN stored_samples USING (path) GROUP BY recording, time_ns, thread, routine
 )
 SELECT recording, time_ns, elapsed_ns, pid, tid, name, module, build_id, function, unresolved,
   self, total, unit, self_samples, total_samples

@@ -114,6 +114,11 @@ class Report(Case):
         self.assertEqual(sql(self.file, "select time_ns, count from hotspot_losses"),
                          [{"time_ns": 3 * 10**9, "count": 7}])
 
+    def test_the_view_finds_samples_by_an_index(self):
+        steps = sql(self.file, "explain query plan select * from hotspots")
+        plan = [row["detail"] for row in steps]
+        self.assertTrue(any(step.startswith("SEARCH stored_samples") for step in plan), plan)
+
     def test_a_database_keeps_recordings_apart(self):
         other = Stacks()
         other.hit("main", ["other"], 3)

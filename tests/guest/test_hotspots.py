@@ -38,3 +38,14 @@ class Neoverse(GuestCase):
         modules = [row["module"] for row in rows(result / "run.pmut", "--by", "module")]
         self.assertEqual(modules[0], "loop")
         self.assertNotIn("[kernel]", modules)
+
+
+class Hotplug(GuestCase):
+    machine = machines.NEOVERSE.but(cores=2)
+    programs = ("pmutape-record", "loop")
+
+    @in_guest("pmutape-record --hotspots-event cpu-clock --hotspots-rate 997 -e cpu-clock -I 100 "
+              "-a -o run.pmut -- sh -c 'sleep 0.3; cpu=/sys/devices/system/cpu/cpu1/online; "
+              f"echo 0 > $cpu; echo 1 > $cpu; sleep 0.5; taskset 2 loop {TURNS}'")
+    def test_a_cpu_is_sampled_again_after_it_was_briefly_offline(self, result):
+        self.assertEqual(rows(result / "run.pmut", "--thread", "loop")[0]["module"], "loop")
