@@ -50,5 +50,5 @@ struct generic_event {
     uint64_t config;
 };
 
-extern const struct generic_event generic_events[]; /* Ends with a row of zeros. */
+extern const struct generic_event generic_events[];               /* Ends with a row of zeros. */
 const struct generic_event *generic_event_find(const char *name); /* In any letter case, or NULL. */

@@ -40,7 +40,8 @@ static void close_frame(struct packer *p)
     if (!p->frame.size || p->broken)
         return;
     const size_t room = ZSTD_compressBound(p->frame.size);
-    const size_t size = ZSTD_compress2(p->zstd, buffer_reserve(&p->out, room), room, p->frame.data, p->frame.size);
+    const size_t size =
+        ZSTD_compress2(p->zstd, buffer_reserve(&p->out, room), room, p->frame.data, p->frame.size);
     if (ZSTD_isError(size))
         p->broken = "the available memory";
     else if (p->frame.size > LIMIT_FRAME_BYTES)

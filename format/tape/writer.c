@@ -14,7 +14,7 @@ enum {
     SEGMENT_SAMPLES = 600,
     SEGMENT_FEWEST_SAMPLES = 32,
     SEGMENT_SECONDS = 600,
-    BATCH_BYTES = 1024,    /* Small samples share a record, whose head would be a tenth of each. */
+    BATCH_BYTES = 1024, /* Small samples share a record, whose head would be a tenth of each. */
 };
 
 struct held_group {
@@ -52,7 +52,8 @@ struct writer *writer_open(int fd, uint64_t run)
     w->fd = fd;
     w->segment.run = run;
     packer_init(&w->packer);
-    codec_append(packer_codec(&w->packer), &(struct series_hint){ .role = SERIES_ELAPSED, .core = UNKNOWN });
+    codec_append(packer_codec(&w->packer),
+                 &(struct series_hint){ .role = SERIES_ELAPSED, .core = UNKNOWN });
     return w;
 }
 

@@ -1,4 +1,5 @@
-/* Each C file in this folder defines one command: NAME.c has `const struct command NAME_command`. */
+/* Each C file in this folder defines one command: NAME.c has `const struct command NAME_command`.
+ */
 #pragma once
 
 #include "format/base/options.h"

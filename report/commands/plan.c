@@ -162,7 +162,8 @@ static void put_cpu_pattern(struct buffer *out, const char *cpu_id)
 static int print_profile(struct plan *p, const char *cpu_id, struct error *err)
 {
     struct buffer text = { 0 };
-    buffer_puts(&text, "# Written by pmutape-report plan. Its codes are right only for this CPU.\nmatch ");
+    buffer_puts(&text,
+                "# Written by pmutape-report plan. Its codes are right only for this CPU.\nmatch ");
     put_cpu_pattern(&text, cpu_id);
     buffer_printf(&text, "\n%s\n%s\n%s\n%s\nview plan =%s\n", buffer_string(&p->omissions),
                   buffer_string(&p->draft.events), buffer_string(&p->draft.signals),

@@ -71,7 +71,8 @@ static int run(const struct arguments *arguments, struct error *err)
     if (request.follow && count > 1)
         return error_usage(err, "--follow takes one file or folder");
 
-    const bool streams = count == 1 && (request.every_ns != EVERY_WHOLE || format->by_interval) && !format->rereads;
+    const bool streams =
+        count == 1 && (request.every_ns != EVERY_WHOLE || format->by_interval) && !format->rereads;
     int status = inputs_open(&inputs, arguments, 0, count, !streams, err);
     if (status == 0) {
         request.live = request.follow || input_is_stream(inputs.list.at);

@@ -133,7 +133,8 @@ static int run(const struct arguments *arguments, struct error *err)
     struct inputs inputs = { 0 };
     size_t files = 0;
     int status = -1;
-    if (read_query(arguments, &query, &files, err) == 0 && plain_text(&query, "the query", err) == 0 &&
+    if (read_query(arguments, &query, &files, err) == 0 &&
+        plain_text(&query, "the query", err) == 0 &&
         inputs_open(&inputs, arguments, 0, files, true, err) == 0)
         status = answer(&inputs, arguments, buffer_string(&query), format, err);
     inputs_close(&inputs);

@@ -19,13 +19,13 @@ static int verify(const struct input *input, const struct arguments *arguments, 
         unfinished |= has_word(notice->code, "unfinished");
     struct arena arena = { 0 };
     progress_clear();
-    print_paragraph(
-        0, 2, "%s: %s; %s%s%s can be read", recording->name,
-        recording->damaged ? "damaged"
-        : unfinished       ? "intact but unfinished"
-                           : "intact",
-        count_words(&arena, recording->intervals, "interval"), recording->untimed ? "" : " of ",
-        recording->untimed ? "" : duration_words(recording->elapsed_ns).text);
+    print_paragraph(0, 2, "%s: %s; %s%s%s can be read", recording->name,
+                    recording->damaged ? "damaged"
+                    : unfinished       ? "intact but unfinished"
+                                       : "intact",
+                    count_words(&arena, recording->intervals, "interval"),
+                    recording->untimed ? "" : " of ",
+                    recording->untimed ? "" : duration_words(recording->elapsed_ns).text);
     const int status = (int)replay_conclude(replay);
     arena_free(&arena);
     replay_close(replay);

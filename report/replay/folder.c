@@ -27,7 +27,7 @@ struct folder {
 
     bool open;
     int64_t window;
-    int64_t gaps_ns;                  /* In the open window. */
+    int64_t gaps_ns;                /* In the open window. */
     int64_t gap_from_ns, gap_to_ns; /* The latest gap, until the interval after it. */
     struct row row;
     double *values, *coverages, *seconds;
@@ -127,7 +127,8 @@ static int64_t window_of(const struct folder *folder, int64_t middle_ns)
 
 bool folder_ends_before(const struct folder *folder, int64_t middle_ns)
 {
-    return folder->open && (middle_ns == END_OF_TIME || window_of(folder, middle_ns) != folder->window);
+    return folder->open &&
+           (middle_ns == END_OF_TIME || window_of(folder, middle_ns) != folder->window);
 }
 
 static int64_t gap_in_window(const struct folder *folder)
@@ -158,7 +159,8 @@ void folder_enter(struct folder *folder, int64_t time_ns, int64_t elapsed_ns, in
     folder->row.utc_ns = utc_ns;
 }
 
-int folder_add(struct folder *folder, const struct layout *layout, const struct meter *meter, struct error *err)
+int folder_add(struct folder *folder, const struct layout *layout, const struct meter *meter,
+               struct error *err)
 {
     if (!folder->open)
         return 0;
@@ -193,12 +195,14 @@ static int emit_level(struct folder *folder, const struct level *level, struct e
     }
     /* Intervals can reach past the window's edges, and then leave less room for a gap. */
     const int64_t room_ns = MAX(0, folder->request.every_ns - folder->row.elapsed_ns);
-    const double elapsed = (double)folder->row.elapsed_ns / 1e9, gaps = (double)MIN(folder->gaps_ns, room_ns) / 1e9;
+    const double elapsed = (double)folder->row.elapsed_ns / 1e9,
+                 gaps = (double)MIN(folder->gaps_ns, room_ns) / 1e9;
     size_t *order = level_order(level);
     int result = 0;
     for (size_t at = 0; result == 0 && at < level->units.count; at++) {
         array_each (i, bound) {
-            const struct result each = tally_result(level->tallies.at[*i], order[at], elapsed, gaps);
+            const struct result each =
+                tally_result(level->tallies.at[*i], order[at], elapsed, gaps);
             folder->values[*i] = each.value;
             folder->coverages[*i] = each.coverage;
             folder->seconds[*i] = each.seconds;

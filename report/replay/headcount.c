@@ -1,6 +1,7 @@
 #include "report/replay/headcount.h"
 
-static void take(struct headcount *headcount, const struct catalog *catalog, enum scope inner, enum scope outer)
+static void take(struct headcount *headcount, const struct catalog *catalog, enum scope inner,
+                 enum scope outer)
 {
     struct map seen = { 0 };
     array_each (cpu, catalog->cpus) {
@@ -9,7 +10,8 @@ static void take(struct headcount *headcount, const struct catalog *catalog, enu
         const size_t number = seen.count;
         if (in[inner] == UNKNOWN || map_intern(&seen, pair, sizeof pair, number) != number)
             continue;
-        const size_t at = map_intern(&headcount->positions, key, sizeof key, headcount->counts.count);
+        const size_t at =
+            map_intern(&headcount->positions, key, sizeof key, headcount->counts.count);
         if (at == headcount->counts.count)
             array_push(headcount->counts, 0);
         headcount->counts.at[at]++;

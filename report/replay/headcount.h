@@ -11,5 +11,6 @@ struct headcount {
 };
 
 /* 0 if the topology does not tell. */
-uint32_t headcount_of(struct headcount *, const struct catalog *, enum scope inner, enum scope outer, int32_t id);
+uint32_t headcount_of(struct headcount *, const struct catalog *, enum scope inner,
+                      enum scope outer, int32_t id);
 void headcount_free(struct headcount *);

@@ -27,7 +27,8 @@ void input_outlast_interrupt(void)
 {
     struct sigaction action;
     if (sigaction(SIGINT, NULL, &action) == 0 && action.sa_handler == SIG_DFL)
-        sigaction(SIGINT, &(struct sigaction){ .sa_handler = on_interrupt, .sa_flags = SA_RESTART }, NULL);
+        sigaction(SIGINT, &(struct sigaction){ .sa_handler = on_interrupt, .sa_flags = SA_RESTART },
+                  NULL);
 }
 
 bool input_interrupted(void)

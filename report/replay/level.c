@@ -67,7 +67,10 @@ static void expect_sites(struct level *level, struct tally *tally, const struct 
     array_each (site, tally->sites)
         sites[site->unit]++;
     for (size_t i = 0; i < level->units.count; i++) {
-        const uint32_t known = topology ? headcount_of(&level->headcount, topology, tally->binding->grain, level->scope, level->units.at[i].id) : 0;
+        const uint32_t known =
+            topology ? headcount_of(&level->headcount, topology, tally->binding->grain,
+                                    level->scope, level->units.at[i].id)
+                     : 0;
         tally->expected.at[i] = MAX(tally->expected.at[i], MAX(sites[i], known));
     }
     free(sites);
@@ -99,7 +102,8 @@ static struct subtotal *add_up_feed(const struct level *level, const struct span
         subtotals[unit].cells++;
     }
     for (size_t unit = 0; unit < level->units.count; unit++)
-        subtotals[unit].coverage = subtotals[unit].wanted > 0 ? subtotals[unit].coverage / subtotals[unit].wanted : 1;
+        subtotals[unit].coverage =
+            subtotals[unit].wanted > 0 ? subtotals[unit].coverage / subtotals[unit].wanted : 1;
     return subtotals;
 }
 

@@ -3,7 +3,8 @@
 /* The one that also serves the doubts and the observer, even if it has no folder. */
 static struct lane *main_lane(struct pipeline *p)
 {
-    const bool only_intervals = p->lanes[LANE_INTERVALS].folders.count && !p->lanes[LANE_WINDOWS].folders.count;
+    const bool only_intervals =
+        p->lanes[LANE_INTERVALS].folders.count && !p->lanes[LANE_WINDOWS].folders.count;
     return &p->lanes[only_intervals ? LANE_INTERVALS : LANE_WINDOWS];
 }
 
@@ -28,7 +29,8 @@ const struct folder *pipeline_fold(struct pipeline *p, const struct fold_request
 {
     struct folder *folder = folder_create(request);
     folder_bind(folder, binder);
-    struct lane *lane = &p->lanes[request->every_ns == EVERY_INTERVAL ? LANE_INTERVALS : LANE_WINDOWS];
+    struct lane *lane =
+        &p->lanes[request->every_ns == EVERY_INTERVAL ? LANE_INTERVALS : LANE_WINDOWS];
     array_push(lane->folders, folder);
     return folder;
 }
@@ -89,7 +91,8 @@ int pipeline_lay_out(struct pipeline *p, const struct reading *reading, const st
     return 0;
 }
 
-const struct meter *pipeline_read(struct pipeline *p, const struct reading *reading, struct error *err)
+const struct meter *pipeline_read(struct pipeline *p, const struct reading *reading,
+                                  struct error *err)
 {
     each_lane (lane, p)
         if (!meter_read(&lane->meter, &p->layout, reading) && end_span(p, lane, err) < 0)
@@ -97,7 +100,8 @@ const struct meter *pipeline_read(struct pipeline *p, const struct reading *read
     return &main_lane(p)->meter;
 }
 
-void pipeline_add(struct pipeline *p, const struct reading *reading, int64_t time_ns, int64_t utc_ns)
+void pipeline_add(struct pipeline *p, const struct reading *reading, int64_t time_ns,
+                  int64_t utc_ns)
 {
     each_lane (lane, p) {
         meter_add(&lane->meter, &p->layout, reading);

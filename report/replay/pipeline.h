@@ -1,5 +1,6 @@
 /* Carries each sample through the meter into every folder, and ends spans and windows when they
- * are due. For each sample: perhaps gap, end_windows, perhaps lay_out, read, add. All zeros is empty. */
+ * are due. For each sample: perhaps gap, end_windows, perhaps lay_out, read, add. All zeros is
+ * empty. */
 #pragma once
 
 #include "report/replay/doubts.h"
@@ -28,7 +29,8 @@ struct pipeline {
 
 void pipeline_free(struct pipeline *);
 /* Before the first sample. */
-const struct folder *pipeline_fold(struct pipeline *, const struct fold_request *, const struct binder *);
+const struct folder *pipeline_fold(struct pipeline *, const struct fold_request *,
+                                   const struct binder *);
 /* After new events were declared. */
 void pipeline_bind(struct pipeline *, const struct binder *);
 
@@ -37,7 +39,8 @@ int pipeline_end_windows(struct pipeline *, int64_t middle_ns, struct error *err
 int pipeline_end_spans(struct pipeline *, struct error *err);
 void pipeline_gap(struct pipeline *, int64_t from_ns, int64_t to_ns);
 /* Follows layout_differs and pipeline_end_spans. */
-int pipeline_lay_out(struct pipeline *, const struct reading *, const struct feeds *, struct error *err);
+int pipeline_lay_out(struct pipeline *, const struct reading *, const struct feeds *,
+                     struct error *err);
 /* Returns a meter that has read the interval, or NULL. */
 const struct meter *pipeline_read(struct pipeline *, const struct reading *, struct error *err);
 void pipeline_add(struct pipeline *, const struct reading *, int64_t time_ns, int64_t utc_ns);

@@ -19,8 +19,8 @@ struct recording {
     int64_t begin_ns, end_ns; /* Of the intervals in the window. */
     int64_t interval_ns;      /* As asked for, or else the first one's length. */
     uint64_t intervals;
-    int64_t elapsed_ns; /* Of all of them, without gaps. */
-    uint32_t scopes;    /* A bit for each that has had a unit. */
+    int64_t elapsed_ns;           /* Of all of them, without gaps. */
+    uint32_t scopes;              /* A bit for each that has had a unit. */
     ARRAY(struct notice) notices; /* The recorder's and replay's own, for the window. */
     bool damaged;
 };

@@ -55,7 +55,9 @@ static void on_notice(struct replay *r, const struct notice *notice)
     const struct window *window = &r->recording.window;
     const bool damage = !strcmp(notice->code, "damaged") && !r->moment->recorded;
     /* The timeline's own are about the time from theirs up to where it now stands, or for good. */
-    const int64_t until_ns = r->moment->recorded ? notice->time_ns : r->moment->reading ? r->moment->time_ns - 1 : INT64_MAX;
+    const int64_t until_ns = r->moment->recorded  ? notice->time_ns
+                             : r->moment->reading ? r->moment->time_ns - 1
+                                                  : INT64_MAX;
     if (until_ns < window->from_ns || notice->time_ns > window->to_ns - !r->moment->recorded)
         return;
     r->recording.damaged |= damage;
@@ -250,9 +252,13 @@ static void take_standing_notices(struct replay *r)
 static void note_new_setup(struct replay *r)
 {
     const int64_t time_ns = r->moment->time_ns - r->moment->reading->elapsed_ns;
-    const char *remedy = arena_format(&r->arena, "report on that part alone with --from %.3fs", (double)time_ns / 1e9);
-    keep_notice(r, &(struct notice){ time_ns, false, "other-events", "the events",
-                                     "the recorder started again with others. A metric keeps the events and mode that it had first, and is missing where they are", remedy, "" });
+    const char *remedy = arena_format(&r->arena, "report on that part alone with --from %.3fs",
+                                      (double)time_ns / 1e9);
+    keep_notice(
+        r, &(struct notice){ time_ns, false, "other-events", "the events",
+                             "the recorder started again with others. A metric keeps the events "
+                             "and mode that it had first, and is missing where they are",
+                             remedy, "" });
 }
 
 /* A bit for each scope that has a row for the group. */
@@ -260,7 +266,9 @@ static uint32_t scopes_fed(const struct group *group)
 {
     uint32_t scopes = 0;
     for (enum scope scope = 0; scope < SCOPE_COUNT; scope++)
-        scopes |= (uint32_t)(group->place.in[scope] != UNKNOWN && scope_feeds(group_scope(group), scope)) << scope;
+        scopes |=
+            (uint32_t)(group->place.in[scope] != UNKNOWN && scope_feeds(group_scope(group), scope))
+            << scope;
     return scopes;
 }
 
@@ -303,8 +311,8 @@ static int take_sample(struct replay *r, struct error *err)
     const struct reading *reading = interval.reading;
     if (interval.time_ns - reading->elapsed_ns > recording->end_ns)
         pipeline_gap(pipeline, recording->end_ns, interval.time_ns - reading->elapsed_ns);
-    if (pipeline_end_windows(pipeline, middle_of(r->moment), err) < 0 || follow_changes(r, err) < 0 ||
-        !(interval.meter = pipeline_read(pipeline, reading, err)))
+    if (pipeline_end_windows(pipeline, middle_of(r->moment), err) < 0 ||
+        follow_changes(r, err) < 0 || !(interval.meter = pipeline_read(pipeline, reading, err)))
         return -1;
     interval.layout = &pipeline->layout;
     if (tell_interval(r, &interval, err) < 0)

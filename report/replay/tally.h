@@ -34,7 +34,8 @@ struct tally {
     ARRAY(struct entry) entries;
     ARRAY(double) sums; /* A stretch for each unit. */
     size_t stride;
-    ARRAY(uint32_t) expected; /* For each unit: how many sites it should have had throughout, or 0. */
+    ARRAY(uint32_t)
+    expected;   /* For each unit: how many sites it should have had throughout, or 0. */
     bool plain; /* Each site is one leaf that has every operand, and all of them are summed. */
 };
 

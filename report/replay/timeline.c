@@ -177,8 +177,7 @@ static int64_t find_start(struct timeline *t)
 {
     struct segment segment;
     if (t->skip_to_ns <= t->moment.time_ns || frames_locate(t->fd, INT64_MIN, &segment) < 0 ||
-        mixes_recordings(t, &segment) ||
-        segment.time_ns + shift_for(t, &segment) > t->skip_to_ns ||
+        mixes_recordings(t, &segment) || segment.time_ns + shift_for(t, &segment) > t->skip_to_ns ||
         t->moment.time_ns > LIMIT_TIME_NS)
         return 0;
     enter_segment(t, &segment);
@@ -211,10 +210,11 @@ static int open_next_file(struct timeline *t, struct error *err)
     return 0;
 }
 
-static enum moment_kind notify(struct timeline *t, int64_t time_ns, const char *code, const char *format, ...)
-    PRINTF_LIKE(4, 5);
+static enum moment_kind notify(struct timeline *t, int64_t time_ns, const char *code,
+                               const char *format, ...) PRINTF_LIKE(4, 5);
 
-static enum moment_kind notify(struct timeline *t, int64_t time_ns, const char *code, const char *format, ...)
+static enum moment_kind notify(struct timeline *t, int64_t time_ns, const char *code,
+                               const char *format, ...)
 {
     va_list args;
     va_start(args, format);
@@ -222,8 +222,7 @@ static enum moment_kind notify(struct timeline *t, int64_t time_ns, const char *
     va_end(args);
     *t->damage = 0;
     t->moment.recorded = false;
-    t->moment.notice =
-        (struct notice){ time_ns, false, code, "the recording", t->cause, "", "" };
+    t->moment.notice = (struct notice){ time_ns, false, code, "the recording", t->cause, "", "" };
     return MOMENT_NOTICE;
 }
 
@@ -239,10 +238,11 @@ static enum moment_kind on_segment(struct timeline *t)
     t->continuous = true;
     t->segment_waits = damage || restart || (expected && to > from);
     if (damage)
-        return notify(t, from_ns, "damaged", "%s, so the time from %.3f s to %.3f s is lost", t->damage, from,
-                      to);
+        return notify(t, from_ns, "damaged", "%s, so the time from %.3f s to %.3f s is lost",
+                      t->damage, from, to);
     if (restart)
-        return notify(t, from_ns, "restart", "the recorder %s at %.3f s, and started again at %.3f s",
+        return notify(t, from_ns, "restart",
+                      "the recorder %s at %.3f s, and started again at %.3f s",
                       t->finished ? "stopped" : "was cut off", from, to);
     if (t->segment_waits)
         return notify(t, from_ns, "gap", "nothing was recorded from %.3f s to %.3f s", from, to);
@@ -282,7 +282,8 @@ static enum moment_kind on_end(struct timeline *t, struct error *err)
         return MOMENT_ERROR;
     }
     if (damage)
-        return notify(t, t->moment.time_ns, "damaged", "%s, so everything after %.3f s is lost", t->damage, end);
+        return notify(t, t->moment.time_ns, "damaged", "%s, so everything after %.3f s is lost",
+                      t->damage, end);
     if (!finished)
         return notify(t, t->moment.time_ns, "unfinished",
                       "it ends at %.3f s with no end mark: it is still being written, the recorder "
@@ -295,7 +296,8 @@ static enum moment_kind on_end(struct timeline *t, struct error *err)
  * done with this one, so one more pass after that gets everything. */
 static int wait_for_more(struct timeline *t, struct error *err)
 {
-    if (!t->follow || input_interrupted() || t->next_path < t->paths.count || (t->finished && !t->folder))
+    if (!t->follow || input_interrupted() || t->next_path < t->paths.count ||
+        (t->finished && !t->folder))
         return 0;
     nanosleep(&(struct timespec){ .tv_nsec = FOLLOW_PERIOD_MS * NS_PER_MS }, NULL);
     return t->folder && list_folder(t, err) < 0 ? -1 : 1;
@@ -331,7 +333,8 @@ static void note_damage(struct timeline *t)
 {
     const char *file = t->folder ? strrchr(t->paths.at[t->next_path - 1], '/') + 1 : "";
     if (!*t->damage)
-        snprintf(t->damage, sizeof t->damage, "%s%.128s%s%s", *file ? "in " : "", file, *file ? " " : "", t->moment.reading->damage);
+        snprintf(t->damage, sizeof t->damage, "%s%.128s%s%s", *file ? "in " : "", file,
+                 *file ? " " : "", t->moment.reading->damage);
 }
 
 static enum moment_kind on_sample(struct timeline *t)
@@ -358,7 +361,10 @@ enum moment_kind timeline_next(struct timeline *t, struct error *err)
         case READ_SEGMENT:
             if (!mixes_recordings(t, &t->moment.reading->segment))
                 return on_segment(t);
-            error_usage(err, "%s holds separate recordings, and is not from pmutape-record --dir; name them with %s/*.pmut", t->input->name, t->input->path);
+            error_usage(err,
+                        "%s holds separate recordings, and is not from pmutape-record --dir; name "
+                        "them with %s/*.pmut",
+                        t->input->name, t->input->path);
             return MOMENT_ERROR;
         case READ_SAMPLE:
             return on_sample(t);

@@ -9,7 +9,8 @@
 #include <string.h>
 
 /* Finds where the timeline stands at a time, or at its end, by reading one segment. */
-static int survey(const struct input *input, int64_t time_ns, struct moment *found, struct error *err)
+static int survey(const struct input *input, int64_t time_ns, struct moment *found,
+                  struct error *err)
 {
     if (input_is_stream(input))
         return error_usage(err, "in a live stream, --from and --to can only count from the start");
@@ -78,7 +79,8 @@ static int resolve_utc(int64_t utc_ns, const struct input *input, int64_t *ns, s
         if (survey(input, *ns, &moment, err) < 0)
             return -1;
         if (moment.utc_at_zero_ns <= 0)
-            return error_set(err, "%s does not know its date; give an offset such as 90s", input->name);
+            return error_set(err, "%s does not know its date; give an offset such as 90s",
+                             input->name);
         if (*ns == utc_ns - moment.utc_at_zero_ns)
             break;
         *ns = utc_ns - moment.utc_at_zero_ns;

@@ -109,7 +109,9 @@ static void fit_line(struct selection *s, const struct recording *recording)
     array_each (metric, s->metrics) {
         struct binding *binding = binding_create(&recording->binder, *metric, SCOPE_SYSTEM);
         const bool shown = binding && binding->of_tasks == of_tasks;
-        used += shown ? 2 + MAX(text_width((*metric)->label), ends_with((*metric)->unit, "/s") ? RATE_WIDTH : VALUE_WIDTH) : 0;
+        used += shown ? 2 + MAX(text_width((*metric)->label),
+                                ends_with((*metric)->unit, "/s") ? RATE_WIDTH : VALUE_WIDTH)
+                      : 0;
         if (!binding || (shown && (used <= page_width() || !kept)))
             s->metrics.at[kept++] = *metric;
         binding_destroy(binding);
@@ -204,9 +206,10 @@ static void note_empty_scopes(const struct request *request, const struct record
     for (enum scope scope = 0; scope < SCOPE_COUNT && recording->intervals; scope++)
         if ((request->scopes & ~recording->scopes) >> scope & 1)
             message("%s has no row by %s: %s", recording->name, scope_name(scope),
-                    causes[scope]                               ? causes[scope]
-                    : catalog_count(&recording->catalog, scope) ? "nothing was counted for one, or for a part of one"
-                                                                : "its topology does not tell");
+                    causes[scope] ? causes[scope]
+                    : catalog_count(&recording->catalog, scope)
+                        ? "nothing was counted for one, or for a part of one"
+                        : "its topology does not tell");
 }
 
 int request_each(const struct request *request,

@@ -10,7 +10,7 @@ struct request {
     int64_t every_ns;
     bool coverage, follow;
     bool one_line; /* Text with --every: unless told otherwise, the few columns that fit a line. */
-    bool live; /* The input is still being written, so print each window at once. */
+    bool live;     /* The input is still being written, so print each window at once. */
 };
 
 struct selection {

@@ -27,12 +27,14 @@ static void plan_tables(struct store_plan *plan, const char *words)
     plan->hotspots = strstr(words, "hotspot") || has_word(words, "stacks");
     plan->long_view = has_word(words, "metrics");
     plan->definitions = has_word(words, "definitions");
-    plan->totals = has_word(words, "totals") ? TOTALS_ALL : has_word(words, "findings") ? TOTALS_FOR_FINDINGS : TOTALS_NONE;
+    plan->totals = has_word(words, "totals")     ? TOTALS_ALL
+                   : has_word(words, "findings") ? TOTALS_FOR_FINDINGS
+                                                 : TOTALS_NONE;
 }
 
 /* SQLite reports each column that is read, also through a star. */
-static int listen(void *names, int action, const char *table, const char *column, const char *database,
-                  const char *within)
+static int listen(void *names, int action, const char *table, const char *column,
+                  const char *database, const char *within)
 {
     (void)database, (void)within;
     enum scope scope;
@@ -105,7 +107,8 @@ int query_plan(struct store *store, const char *query, struct store_plan *plan,
     for (const char *at = query; *at; at++)
         buffer_put(names, isalnum((unsigned char)*at) || *at == '_' ? at : " ", 1);
     plan_tables(plan, lower_case(buffer_string(names)));
-    /* The columns that a join compares are not reported as read. USING names them, but this does not. */
+    /* The columns that a join compares are not reported as read. USING names them, but this does
+     * not. */
     const bool natural = has_word(buffer_string(names), "natural");
     struct store_plan views = *plan;
     views.long_view = true;

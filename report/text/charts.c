@@ -44,7 +44,8 @@ int trends_attach(struct trends *t, struct replay *replay, struct error *err)
     int64_t end_ns;
     if (!t->count || window_end_of(recording->input, &end_ns, err) < 0)
         return t->count ? -1 : 0;
-    const int64_t intervals = (MIN(end_ns, recording->window.to_ns) - recording->begin_ns) / recording->interval_ns;
+    const int64_t intervals =
+        (MIN(end_ns, recording->window.to_ns) - recording->begin_ns) / recording->interval_ns;
     if (intervals < FEWEST_POINTS)
         return 0;
     t->origin_ns = recording->begin_ns;

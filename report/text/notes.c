@@ -168,7 +168,8 @@ struct code_count {
     size_t count;
 };
 
-bool print_notices(const struct recording *recording, const struct sheet *sheet, size_t first, bool missing)
+bool print_notices(const struct recording *recording, const struct sheet *sheet, size_t first,
+                   bool missing)
 {
     bool *quoted = xcalloc(recording->notices.count, sizeof *quoted);
     bool printed = missing && print_missing(sheet, quoted);

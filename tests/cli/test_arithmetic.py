@@ -177,7 +177,9 @@ class Missing(Case):
         tape.group(["instructions"], cpu=1)
         tape.sample()
         total = self.total(tape)
-        self.assertEqual((total["package_watts_coverage"], total["instructions_coverage"]), (0.5, 0.75))
+        self.assertEqual(
+            (total["package_watts_coverage"], total["instructions_coverage"]), (0.5, 0.75)
+        )
 
     def test_sleep_does_not_raise_a_tasks_coverage(self):
         tape = Tape()
@@ -193,7 +195,9 @@ class Missing(Case):
         tape.group(["proc/idle/"], cpu=0).count(10**6)
         tape.sample()
         tape.sample(0.002)
-        rows = sql(tape.write(self.tmp / "run.pmut"), "select cpu_utilization as u from cpu_metrics")
+        rows = sql(
+            tape.write(self.tmp / "run.pmut"), "select cpu_utilization as u from cpu_metrics"
+        )
         self.assertEqual([row["u"] for row in rows], [0, None])
 
 
@@ -201,8 +205,14 @@ class Scopes(Case):
     def test_rates_use_measured_time_and_a_lost_channel_shows(self):
         tape = Tape(cpus=2, sockets=2, interval_ns=SECOND)
         for channel in range(4):
-            group = tape.group(["uncore_imc/cas_count_read/"], "channel", cpu=channel // 2,
-                               id=channel, scale=64 / 2**20, unit="MiB")
+            group = tape.group(
+                ["uncore_imc/cas_count_read/"],
+                "channel",
+                cpu=channel // 2,
+                id=channel,
+                scale=64 / 2**20,
+                unit="MiB",
+            )
             group.count(1000, enabled=channel != 3)
         tape.sample(2.5)
         rows = self.rows(tape)
@@ -242,7 +252,10 @@ class Scopes(Case):
 
     def test_time_on_the_other_kind_of_core_is_not_scaled(self):
         tape = Tape()
-        for pmu, counts, share in (("cpu_core", (9000, 3000), 0.75), ("cpu_atom", (1000, 1000), 0.25)):
+        for pmu, counts, share in (
+            ("cpu_core", (9000, 3000), 0.75),
+            ("cpu_atom", (1000, 1000), 0.25),
+        ):
             events = [f"{pmu}/instructions/", f"{pmu}/cycles/"]
             tape.group(events, "process", id=1, kind="unscaled").count(*counts, running=share)
         tape.sample()
@@ -262,7 +275,9 @@ class Scopes(Case):
         tape = Tape()
         tape.group(["page-faults"], "region", id=0, name="inner", nested=True).count(5)
         for tid in (11, 12, 13):
-            thread = tape.group(["page-faults"], "thread", id=tid, name="new", within={"process": 11})
+            thread = tape.group(
+                ["page-faults"], "thread", id=tid, name="new", within={"process": 11}
+            )
             thread.rename(f"worker-{tid}")
             thread.count(tid)
             tape.sample()

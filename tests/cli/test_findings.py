@@ -11,9 +11,16 @@ event remote_dram_loads = test/remote/
 signal dram_socket_bytes_per_second = 100e9
 """
 HEALTHY = {
-    "instructions": 2e9, "cycles": 2e9, "branches": 4e8, "branch-misses": 4e6,
-    "test/l3/": 1e7, "test/local/": 9e6, "test/remote/": 1e6,
-    "proc/idle/": 400_000, "proc/steal/": 0, "thermal/core-throttles/": 0,
+    "instructions": 2e9,
+    "cycles": 2e9,
+    "branches": 4e8,
+    "branch-misses": 4e6,
+    "test/l3/": 1e7,
+    "test/local/": 9e6,
+    "test/remote/": 1e6,
+    "proc/idle/": 400_000,
+    "proc/steal/": 0,
+    "thermal/core-throttles/": 0,
 }
 
 
@@ -55,10 +62,15 @@ class Findings(TestCase):
 
     def test_bottlenecks(self):
         remote = {"test/remote/": 27e6}
-        self.assertOnly(self.findings({"proc/steal/": 300_000}), "steal", "30% of the time of CPU 0")
+        self.assertOnly(
+            self.findings({"proc/steal/": 300_000}), "steal", "30% of the time of CPU 0"
+        )
         self.assertOnly(self.findings({"thermal/core-throttles/": 12}), "throttling", "12 times")
         self.assertOnly(self.findings(headroom=1), "throttling", "socket 0 was 1 °C")
         self.assertOnly(self.findings(read_bytes=83.5e9), "bandwidth", "85% of its DRAM")
         self.assertOnly(self.findings(remote, remote), "remote-memory", "75% of the loads")
-        self.assertOnly(self.findings({"proc/idle/": 0}, {"proc/idle/": 900_000}), "hot-cpu",
-                        "CPU 0 was 100% busy, and the others 10%")
+        self.assertOnly(
+            self.findings({"proc/idle/": 0}, {"proc/idle/": 900_000}),
+            "hot-cpu",
+            "CPU 0 was 100% busy, and the others 10%",
+        )

@@ -22,7 +22,9 @@ def server():
     tape.notice("no-driver", "power", "the driver is not loaded", "load it", "package_joules")
     cores = [tape.group(["instructions", "cycles"], cpu=cpu) for cpu in (0, 1)]
     channels = [
-        tape.group(["uncore_imc/cas_count_read/"], "channel", cpu=n // 2, id=n, scale=64, unit="Bytes")
+        tape.group(
+            ["uncore_imc/cas_count_read/"], "channel", cpu=n // 2, id=n, scale=64, unit="Bytes"
+        )
         for n in range(4)
     ]
     for n in range(1, 7):
@@ -81,7 +83,9 @@ class Text(TestCase):
     def test_user_mode_and_estimates_are_marked(self):
         tape = Tape()
         tape.profile("metric guess = 4 * instructions\n estimate")
-        tape.group(["instructions:u", "cycles:u", "cpu/event=0x77/u"], "process", id=1).count(9, 3, 5)
+        tape.group(["instructions:u", "cycles:u", "cpu/event=0x77/u"], "process", id=1).count(
+            9, 3, 5
+        )
         tape.sample()
         text = report(tape.write(self.tmp / "user.pmut")).stdout
         for mark in ("IPC:u", "guess:u*", ":u User mode only", "* An estimate", "cpu/event=0x77/u"):
@@ -94,8 +98,9 @@ class Text(TestCase):
         tape.group(["cycles"], cpu=0).count(1000)
         tape.sample()
         text = report(tape.write(self.tmp / "tree.pmut")).stdout
-        self.assertEqual(re.findall(r"^( *\w+) <== bottleneck", text, re.M),
-                         ["backend_bound", "  memory_bound"])
+        self.assertEqual(
+            re.findall(r"^( *\w+) <== bottleneck", text, re.M), ["backend_bound", "  memory_bound"]
+        )
         self.assertRegex(text, r"\n  core_bound +10\.0%")
 
     def test_the_bandwidth_table(self):
@@ -107,11 +112,15 @@ class Text(TestCase):
                 socket.count(rate * seconds, 0)
             tape.sample(seconds)
         path = tape.write(self.tmp / "memory.pmut")
-        self.assertRegex(report(path, "--view", "memory").stdout, r"DRAM +- +90\.0 GB/s +45\.0 GB/s +- ")
+        self.assertRegex(
+            report(path, "--view", "memory").stdout, r"DRAM +- +90\.0 GB/s +45\.0 GB/s +- "
+        )
         (self.tmp / "own").write_text("signal dram_socket_bytes_per_second = 100e9")
         text = report(path, "--view", "memory", "-P", self.tmp / "own").stdout
         self.assertRegex(text, r"DRAM +200 GB/s +90\.0 GB/s +45\.0 GB/s +0\.0% ")
-        self.assertRegex(text, r"one socket +100 GB/s +80\.0 GB/s +35\.0 GB/s +25\.0% +0 \|  █ {5}▃ \|")
+        self.assertRegex(
+            text, r"one socket +100 GB/s +80\.0 GB/s +35\.0 GB/s +25\.0% +0 \|  █ {5}▃ \|"
+        )
 
     def test_explain_gives_the_raw_totals_or_the_cause(self):
         text = words(report("explain", "ipc", self.path).stdout)
@@ -138,7 +147,9 @@ class Tables(TestCase):
         self.assertEqual(rows[0]["utc"], "2027-01-15T12:00:02.000Z")
         self.assertEqual(rows[0]["l3_misses"], "")
         for row, values in zip(rows, expected):
-            typed = {k: v and (v if isinstance(values[k], str) else float(v)) for k, v in row.items()}
+            typed = {
+                k: v and (v if isinstance(values[k], str) else float(v)) for k, v in row.items()
+            }
             self.assertEqual(typed, {k: "" if v is None else v for k, v in values.items()})
 
     def test_an_event_may_be_called_anything(self):
@@ -146,7 +157,9 @@ class Tables(TestCase):
         tape.group(["cpu/event=1,name=id/", "cpu/event=2,name=ipc/"], cpu=0).count(27, 28)
         tape.sample()
         row = show(tape.write(self.tmp / "run.pmut"))[0]
-        self.assertEqual([row[k] for k in ("id", "id_count", "ipc", "ipc_count")], [0, 27, None, 28])
+        self.assertEqual(
+            [row[k] for k in ("id", "id_count", "ipc", "ipc_count")], [0, 27, None, 28]
+        )
 
     def test_pcm_csv(self):
         path = server().write(self.tmp / "run.pmut")
@@ -154,8 +167,9 @@ class Tables(TestCase):
         self.assertEqual({len(line) for line in lines}, {len(groups)}, len(names))
         first = dict(zip(zip(groups, names), lines[0]))
         self.assertEqual((len(lines), lines[0][-1]), (6, ""))
-        self.assertEqual((first["System", "Date"], first["System", "Time"]),
-                         ("2027-01-15", "13:00:01.000"))
+        self.assertEqual(
+            (first["System", "Date"], first["System", "Time"]), ("2027-01-15", "13:00:01.000")
+        )
         self.assertEqual(float(first["System", "INST"]), 3000)
         self.assertEqual(float(first["Socket 0", "READ"]), 0.128)
         self.assertEqual(float(first["Core1 (Socket 1)", "IPC"]), 0.5)
@@ -176,7 +190,9 @@ class Tables(TestCase):
         (row,) = csv.DictReader(io.StringIO(output.decode("latin-1"), newline=""))
         self.assertEqual(row["name"].encode("latin-1"), b"'" + HOSTILE)
         self.assertEqual(show(path, "--by", "thread")[0]["name"], HOSTILE.decode(errors="replace"))
-        self.assertEqual(sql(path, "select hex(value) as h from labels"), [{"h": HOSTILE.hex().upper()}])
+        self.assertEqual(
+            sql(path, "select hex(value) as h from labels"), [{"h": HOSTILE.hex().upper()}]
+        )
 
     def test_info_lists_all_text(self):
         tape = Tape(kernel="secret-1")
@@ -235,12 +251,23 @@ class Mistakes(TestCase):
     def test_every_command_fails_when_its_output_cannot_be_written(self):
         (self.tmp / "log").write_text("1.0,123,,cycles,1000,100.00,,\n")
         path = self.path
-        commands = [[path, "--format", name] for name in
-                    ("text", "csv", "json", "pcm-csv", "long-csv", "openmetrics")]
-        commands += [["info", path], ["verify", path], ["explain", "ipc"], ["sql", "--schema"],
-                     ["sql", path, "select 1"], ["diff", path, path], ["fleet", path], ["--help"],
-                     ["cut", path, "-o", "-"], ["html", path, "-o", "-"],
-                     ["import", self.tmp / "log", "-o", "-"]]
+        commands = [
+            [path, "--format", name]
+            for name in ("text", "csv", "json", "pcm-csv", "long-csv", "openmetrics")
+        ]
+        commands += [
+            ["info", path],
+            ["verify", path],
+            ["explain", "ipc"],
+            ["sql", "--schema"],
+            ["sql", path, "select 1"],
+            ["diff", path, path],
+            ["fleet", path],
+            ["--help"],
+            ["cut", path, "-o", "-"],
+            ["html", path, "-o", "-"],
+            ["import", self.tmp / "log", "-o", "-"],
+        ]
         for command in commands:
             with self.subTest(command), open("/dev/full", "w") as full:
                 done = report(*command, status=1, capture_output=False, stdout=full, stderr=-1)
@@ -248,7 +275,8 @@ class Mistakes(TestCase):
 
 
 class Profiles(TestCase):
-    OWN = "event loads = cpu/event=0xd0,umask=0x81/  # retired\nmetric mine = loads \\\n / instructions\n"
+    OWN = "event loads = cpu/event=0xd0,umask=0x81/  # retired\n"
+    OWN += "metric mine = loads \\\n / instructions\n"
 
     def setUp(self):
         super().setUp()
@@ -263,9 +291,13 @@ class Profiles(TestCase):
     def test_a_profile_as_people_save_it(self):
         path = self.tape.write(self.tmp / "run.pmut")
         for text in (
-            self.OWN, self.OWN.replace("\n", "\r\n"), self.OWN.replace("\n", "\r"), self.OWN.upper(),
+            self.OWN,
+            self.OWN.replace("\n", "\r\n"),
+            self.OWN.replace("\n", "\r"),
+            self.OWN.upper(),
             self.OWN.replace(" ", "\u00a0"),
-            "\ufeff" + self.OWN, "# Title\n\n\t" + self.OWN.replace(" = ", "=").rstrip(),
+            "\ufeff" + self.OWN,
+            "# Title\n\n\t" + self.OWN.replace(" = ", "=").rstrip(),
         ):
             with self.subTest(text):
                 self.assertEqual(show(path, *self.given(text))[-1]["mine"], 0.25)
@@ -309,7 +341,9 @@ class Profiles(TestCase):
         self.assertIn("can only do arithmetic", done.stderr)
 
     def test_signals_that_double_at_each_level_end_quickly(self):
-        levels = "".join(f"signal s{n + 1} = s{n} + s{n} + cycles | s{n} * s{n}\n" for n in range(60))
+        levels = "".join(
+            f"signal s{n + 1} = s{n} + s{n} + cycles | s{n} * s{n}\n" for n in range(60)
+        )
         self.tape.profile(f"signal s0 = instructions\n{levels}metric bomb = s60")
         path = self.tape.write(self.tmp / "run.pmut")
         self.assertIn("over the limit of 200000 steps", report(path).stderr)

@@ -23,8 +23,13 @@ CONTRACT = {
 
 def rounded(rows):
     """Totals are added in another order when intervals are reported too."""
-    return [{k: f"{v:.9g}" if isinstance(v, (int, float)) and k in ("value", "coverage") else v
-             for k, v in row.items()} for row in rows]
+    return [
+        {
+            k: f"{v:.9g}" if isinstance(v, (int, float)) and k in ("value", "coverage") else v
+            for k, v in row.items()
+        }
+        for row in rows
+    ]
 
 
 class Case(TestCase):
@@ -44,15 +49,21 @@ class Case(TestCase):
 class Agreement(Case):
     def test_db_and_sql_give_the_same_rows(self):
         db = self.database()
-        names = [row["name"] for row in db.execute(
-            "select name from sqlite_master where type <> 'index' and name not like 'stored%'")]
+        names = [
+            row["name"]
+            for row in db.execute(
+                "select name from sqlite_master where type <> 'index' and name not like 'stored%'"
+            )
+        ]
         self.assertLessEqual(set(CONTRACT), set(names))
         for name in names:
             with self.subTest(name):
                 query = f"select * from {name}"
                 self.assertEqual(rounded(sql(self.path, query)), rounded(db.execute(query)))
-                self.assertEqual(scalar(self.path, f"select count(*) from {name}"),
-                                 len(db.execute(query).fetchall()))
+                self.assertEqual(
+                    scalar(self.path, f"select count(*) from {name}"),
+                    len(db.execute(query).fetchall()),
+                )
         for name, columns in CONTRACT.items():
             db.execute(f"select recording, {columns.replace(' ', ', ')} from {name}")
 
@@ -78,14 +89,21 @@ class Agreement(Case):
         wide = db.execute("select * from cpu_metrics").fetchall()
         long = db.execute("select * from metrics where scope = 'cpu' and metric = 'ipc'").fetchall()
         self.assertEqual(len(shown), 8 * 5)
-        self.assertEqual([(r["time_ns"], r["id"], r["ipc"]) for r in shown],
-                         [(r["time_ns"], r["cpu"], r["ipc"]) for r in wide])
-        self.assertEqual([(r["ipc"], r["ipc_coverage"]) for r in shown],
-                         [(r["value"], r["coverage"]) for r in long])
-        (total,) = db.execute("select value from totals where scope = 'socket' and id = 1 "
-                              "and metric = 'cycles'")
-        (counted,) = db.execute("select sum(value) as n from counts join cpus using (cpu) "
-                                "where event = 'cycles' and socket = 1")
+        self.assertEqual(
+            [(r["time_ns"], r["id"], r["ipc"]) for r in shown],
+            [(r["time_ns"], r["cpu"], r["ipc"]) for r in wide],
+        )
+        self.assertEqual(
+            [(r["ipc"], r["ipc_coverage"]) for r in shown],
+            [(r["value"], r["coverage"]) for r in long],
+        )
+        (total,) = db.execute(
+            "select value from totals where scope = 'socket' and id = 1 and metric = 'cycles'"
+        )
+        (counted,) = db.execute(
+            "select sum(value) as n from counts join cpus using (cpu) "
+            "where event = 'cycles' and socket = 1"
+        )
         self.assertClose(show(self.path, "--by", "socket")[1]["cycles"], total["value"], 1e-12)
         self.assertClose(total["value"], counted["n"], 1e-12)
 
@@ -104,14 +122,19 @@ class Agreement(Case):
         db = self.database("-P", self.tmp / "own")
         row = db.execute("select mine, ipc from cpu_metrics").fetchone()
         self.assertClose(row["mine"], 12345 * row["ipc"])
-        self.assertFalse(db.execute("select 1 from sqlite_master where sql like '%12345%'").fetchall())
+        self.assertFalse(
+            db.execute("select 1 from sqlite_master where sql like '%12345%'").fetchall()
+        )
 
 
 class Queries(Case):
     def test_aggregates(self):
         values = [row["ipc"] for row in sql(self.path, "select ipc from cpu_metrics")]
-        (row,) = sql(self.path, "select stddev(ipc) as s, median(ipc) as m, percentile(ipc, 90) as p,"
-                                " stddev(null) as none from cpu_metrics")
+        (row,) = sql(
+            self.path,
+            "select stddev(ipc) as s, median(ipc) as m, percentile(ipc, 90) as p,"
+            " stddev(null) as none from cpu_metrics",
+        )
         self.assertClose(row["s"], statistics.stdev(values))
         self.assertClose(row["m"], statistics.median(values))
         self.assertClose(row["p"], statistics.quantiles(values, n=10, method="inclusive")[8])
@@ -134,8 +157,11 @@ class Queries(Case):
             real = table.replace("SCOPE", "thread")
             columns = {row["name"] for row in db.execute(f"pragma table_info({real})")}
             columns = {"SCOPE" if c == "thread" and real != table else c for c in columns}
-            self.assertEqual(columns - {"recording"},
-                             {c for t, c in described if t == table} - {None, "recording"}, table)
+            self.assertEqual(
+                columns - {"recording"},
+                {c for t, c in described if t == table} - {None, "recording"},
+                table,
+            )
 
     def test_mistakes_get_the_nearest_name(self):
         for query, words in (

@@ -40,8 +40,9 @@ class Windows(TestCase):
             with self.subTest(bounds):
                 window = "--from", bounds[0], "--to", bounds[1]
                 self.assertEqual(faults(self.path, *window), [1301 + 1302 + 1303])
-        self.assertEqual(scalar(self.path, "select min(time_ns) from counts", "--from", "-2s"),
-                         1999 * SECOND)
+        self.assertEqual(
+            scalar(self.path, "select min(time_ns) from counts", "--from", "-2s"), 1999 * SECOND
+        )
 
     def test_windows_start_at_from_and_split_no_interval(self):
         self.assertEqual(faults(self.path, "--from", "1", "--to", "6", "--every", "2"), [5, 9, 6])
@@ -76,23 +77,27 @@ class Windows(TestCase):
 
 class Folders(TestCase):
     def test_rotated_files_are_one_timeline(self):
-        counting(9, {3: self.tmp / "pmutape-b.pmut", 6: self.tmp / "pmutape-c.pmut"}).write(self.tmp / "pmutape-a.pmut")
+        counting(9, {3: self.tmp / "pmutape-b.pmut", 6: self.tmp / "pmutape-c.pmut"}).write(
+            self.tmp / "pmutape-a.pmut"
+        )
         (self.tmp / "notes.txt").write_text("not a recording")
         self.assertEqual(faults(self.tmp, "--every", "1s"), list(range(1, 10)))
         self.assertEqual(faults(self.tmp, "--from", "-2s"), [17])
         self.assertEqual(sql(self.tmp, "select * from notices"), [])
         (self.tmp / "pmutape-a.pmut").unlink()
         self.assertEqual(faults(self.tmp, "--to", "1s"), [4])
-        self.assertEqual(scalar(self.tmp, "select started_utc from recordings"),
-                         "2027-01-15T12:00:03.000Z")
+        self.assertEqual(
+            scalar(self.tmp, "select started_utc from recordings"), "2027-01-15T12:00:03.000Z"
+        )
 
     def test_a_restart_goes_by_utc_and_never_backwards(self):
         counting(2).write(self.tmp / "pmutape-a.pmut", finish=False)
         counting(2, run_id=2, utc_ns=NOON + 60 * SECOND).write(self.tmp / "pmutape-b.pmut")
         counting(1, run_id=3, utc_ns=NOON - 3600 * SECOND).write(self.tmp / "pmutape-c.pmut")
         rows = sql(self.tmp, "select time_ns / 1e9 as s, value from counts")
-        self.assertEqual([(row["s"], row["value"]) for row in rows],
-                         [(1, 1), (2, 2), (61, 1), (62, 2), (63, 1)])
+        self.assertEqual(
+            [(row["s"], row["value"]) for row in rows], [(1, 1), (2, 2), (61, 1), (62, 2), (63, 1)]
+        )
         self.assertEqual(faults(self.tmp, "--from", "61s"), [3])
         causes = [row["cause"] for row in sql(self.tmp, "select cause from notices")]
         self.assertIn("was cut off at 2.000 s, and started again at 60.000 s", causes[0])
@@ -109,13 +114,17 @@ class Folders(TestCase):
             tape = Tape(run_id=number + 1, utc_ns=NOON + 100 * number * SECOND)
             tape.label("build", number)
             tape.notice(f"run-{number}", "subject", "cause")
-            tape.group([f"instructions{suffix}", f"cycles{suffix}"], cpu=0).count(4000 + number, 1000)
+            tape.group([f"instructions{suffix}", f"cycles{suffix}"], cpu=0).count(
+                4000 + number, 1000
+            )
             tape.sample()
             tape.write(self.tmp / f"pmutape-{number}.pmut")
         for number, window in enumerate((["--to", "50s"], ["--from", "100s"])):
             self.assertEqual(scalar(self.tmp, "select value from labels", *window), str(number))
-            self.assertEqual(scalar(self.tmp, "select code from notices where subject = 'subject'", *window),
-                             f"run-{number}")
+            self.assertEqual(
+                scalar(self.tmp, "select code from notices where subject = 'subject'", *window),
+                f"run-{number}",
+            )
             self.assertEqual(show(self.tmp, *window)[-1]["ipc"], 4 + number / 1000)
         self.assertIn("--from 100.000s", report(self.tmp).stdout)
 
@@ -159,7 +168,17 @@ class Live(TestCase):
 
     def watch(self, source, feed, *arguments):
         """The first rows must come before the rest of the input exists."""
-        command = [REPORT, source, "--by", "system", "-m", "page_faults", "--format", "csv", *arguments]
+        command = [
+            REPORT,
+            source,
+            "--by",
+            "system",
+            "-m",
+            "page_faults",
+            "--format",
+            "csv",
+            *arguments,
+        ]
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
             try:
                 feed(child, self.head)
@@ -179,7 +198,9 @@ class Live(TestCase):
         self.watch("-", feed, "--every", "1s")
 
     def test_ctrl_c_lets_the_report_finish(self):
-        with subprocess.Popen([REPORT, "-", "--every", "1s"], stdin=-1, stdout=-1, stderr=-1) as child:
+        with subprocess.Popen(
+            [REPORT, "-", "--every", "1s"], stdin=-1, stdout=-1, stderr=-1
+        ) as child:
             child.stdin.write(self.head)
             child.stdin.flush()
             while b"2.000" not in child.stdout.readline():

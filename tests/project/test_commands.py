@@ -33,7 +33,7 @@ STAND_INS = {"ssh": 'shift; exec sh -c "$*"', "sudo": 'exec "$@"', "make": "exit
 
 
 def commands_of(page):
-    """The lines of the blocks that are marked as shell, or are unmarked and start with a command."""
+    """The lines of each block that is marked as shell, or starts with a command."""
     found = []
     for kind, block in re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(), re.M | re.S):
         first = r"(pmutape-\w+ [^─]|sudo |ssh |perf |mpirun |cc |tests/)"
@@ -49,8 +49,19 @@ class Commands(TestCase):
         (self.start / "tape").mkdir(parents=True)
         names = "run before after old-1 old-2 new-1 new-2 web-1 web-2 tape/pmutape-1".split()
         for seed, name in enumerate(names):
-            run(BIN / "generate-recording", "-o", self.start / f"{name}.pmut", "--cpus", 2,
-                "--samples", 40, "-I", 30000, "--seed", 1 if name == "after" else max(seed, 1))
+            run(
+                BIN / "generate-recording",
+                "-o",
+                self.start / f"{name}.pmut",
+                "--cpus",
+                2,
+                "--samples",
+                40,
+                "-I",
+                30000,
+                "--seed",
+                1 if name == "after" else max(seed, 1),
+            )
         (self.start / "question.sql").write_text("select count(*) from cpus")
         for name in "app", "solver":
             self.script(self.start / name, "exit 0")
@@ -73,7 +84,10 @@ class Commands(TestCase):
             return "needs root"
         if " perfmon " in command and not DATA.is_dir():
             return "the public data set is absent"
-        if "--model" in command and "PFM_INCLUDE_DIR:PATH=/" not in (BUILD / "CMakeCache.txt").read_text():
+        if (
+            "--model" in command
+            and "PFM_INCLUDE_DIR:PATH=/" not in (BUILD / "CMakeCache.txt").read_text()
+        ):
             return "built without libpfm4"
         return None
 
@@ -91,8 +105,16 @@ class Commands(TestCase):
             for name in re.findall(r"-o (\S+)", command):
                 for old in folder.glob(name.replace("%r", "*")):
                     old.unlink()
-            run("bash", "-o", "pipefail", "-c", command, cwd=folder, env=self.env,
-                stdin=subprocess.DEVNULL)
+            run(
+                "bash",
+                "-o",
+                "pipefail",
+                "-c",
+                command,
+                cwd=folder,
+                env=self.env,
+                stdin=subprocess.DEVNULL,
+            )
 
     def test_each_page(self):
         count = 0
@@ -114,5 +136,7 @@ class Commands(TestCase):
                 self.assertTrue(target.exists(), f"{page.name}: {path}")
                 if anchor:
                     headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
-                    anchors = [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+                    anchors = [
+                        re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings
+                    ]
                     self.assertIn(anchor, anchors, f"{page.name}: {path}")

@@ -27,12 +27,23 @@ class Installed(TestCase):
         (cls.deb,) = cls.home.glob("*.deb")
         run("dpkg-deb", "-x", cls.deb, cls.home / "deb")
         (cls.home / "tar").mkdir()
-        run("tar", "-xf", *cls.home.glob("*.tar.gz"), "--strip-components=1", "-C", cls.home / "tar")
+        run(
+            "tar", "-xf", *cls.home.glob("*.tar.gz"), "--strip-components=1", "-C", cls.home / "tar"
+        )
 
         # The other compiler, with no optional library.
         plain = cls.home / "plain"
-        run("cmake", "-S", clone, "-B", build / "plain", "-DCMAKE_C_COMPILER=clang",
-            "-DPMUTAPE_WERROR=ON", "-DPMUTAPE_OPTIONAL=OFF", "-DCMAKE_C_FLAGS_RELEASE=-O1")
+        run(
+            "cmake",
+            "-S",
+            clone,
+            "-B",
+            build / "plain",
+            "-DCMAKE_C_COMPILER=clang",
+            "-DPMUTAPE_WERROR=ON",
+            "-DPMUTAPE_OPTIONAL=OFF",
+            "-DCMAKE_C_FLAGS_RELEASE=-O1",
+        )
         run("cmake", "--build", build / "plain", "--parallel", os.cpu_count(), timeout=800)
         run("cmake", "--install", build / "plain", "--prefix", plain)
         shutil.rmtree(clone)
@@ -56,10 +67,14 @@ class Installed(TestCase):
     def test_each_has_its_pages_completions_and_unit(self):
         for prefix in self.prefixes:
             for pattern in (
-                "share/man/man1/pmutape-record.1", "share/man/man1/pmutape-report.1",
-                "share/bash-completion/completions/pmutape-report", "share/zsh/*/_pmutape",
-                "lib/systemd/system/pmutape.service", "share/doc/pmutape/docs/reporting.md",
-                "include/pmutape*.h", "lib/**/pkgconfig/pmutape*.pc",
+                "share/man/man1/pmutape-record.1",
+                "share/man/man1/pmutape-report.1",
+                "share/bash-completion/completions/pmutape-report",
+                "share/zsh/*/_pmutape",
+                "lib/systemd/system/pmutape.service",
+                "share/doc/pmutape/docs/reporting.md",
+                "include/pmutape*.h",
+                "lib/**/pkgconfig/pmutape*.pc",
             ):
                 self.assertTrue(list(prefix.glob(pattern)), f"{prefix.name} lacks {pattern}")
         depends = run("dpkg-deb", "-f", self.deb, "Depends").stdout

@@ -18,12 +18,22 @@ KINDS = ["scaled", "unscaled", "prescaled", "level"]
 MODES = ["none", "all", "user", "kernel", "other"]
 # One layout serves every PMU here: only the agreement of a profile and a recording matters.
 FIELDS = {
-    "event": (0, 0, 16), "umask": (0, 16, 32), "cmask": (0, 48, 8), "edge": (0, 56, 1),
-    "inv": (0, 57, 1), "any": (0, 58, 1), "rdwrmask": (0, 59, 2), "offcore_rsp": (1, 0, 64),
-    "ch_mask": (2, 0, 16), "fc_mask": (2, 16, 8), "frontend": (2, 24, 24), "ldlat": (2, 48, 16),
+    "event": (0, 0, 16),
+    "umask": (0, 16, 32),
+    "cmask": (0, 48, 8),
+    "edge": (0, 56, 1),
+    "inv": (0, 57, 1),
+    "any": (0, 58, 1),
+    "rdwrmask": (0, 59, 2),
+    "offcore_rsp": (1, 0, 64),
+    "ch_mask": (2, 0, 16),
+    "fc_mask": (2, 16, 8),
+    "frontend": (2, 24, 24),
+    "ldlat": (2, 48, 16),
 }
 FORMATS = " ".join(
-    f"{term}=config{word or ''}:{low}-{low + bits - 1}" for term, (word, low, bits) in FIELDS.items()
+    f"{term}=config{word or ''}:{low}-{low + bits - 1}"
+    for term, (word, low, bits) in FIELDS.items()
 )
 SOFTWARE = {"task-clock", "cpu-clock", "page-faults", "context-switches", "cpu-migrations"}
 
@@ -98,7 +108,9 @@ class Tape:
 
     def profile(self, text, name="own.profile"):
         self.put("text", 2, name, text)
-        self.lines.insert(self.first_file, self.lines.pop())  # As the recorder does, before samples.
+        self.lines.insert(
+            self.first_file, self.lines.pop()
+        )  # As the recorder does, before samples.
 
     def event(self, text, scope="cpu", kind="scaled", mode=None, scale=None, unit=None):
         pmu, body = text.split("/")[:2] if "/" in text else ("", text.split(":")[0])
@@ -115,13 +127,25 @@ class Tape:
         scale = scale or (1e-6 if seconds else 1)
         mode = mode or ("user" if text.endswith(":u") else "all" if core else "none")
         self.put("pmu", pmu, int(core), FORMATS)
-        self.put("event", name, "" if terms else body, pmu, int(bool(terms)), *config, scale, unit,
-                 KINDS.index(kind), MODES.index(mode), SCOPES.index(scope))
+        self.put(
+            "event",
+            name,
+            "" if terms else body,
+            pmu,
+            int(bool(terms)),
+            *config,
+            scale,
+            unit,
+            KINDS.index(kind),
+            MODES.index(mode),
+            SCOPES.index(scope),
+        )
         self.event_count += 1
         return Event(self.event_count - 1, kind)
 
-    def group(self, events, scope="cpu", cpu=None, id=None, name="", nested=False, within=None,
-              **details):
+    def group(
+        self, events, scope="cpu", cpu=None, id=None, name="", nested=False, within=None, **details
+    ):
         """Hardware is placed by one of its CPUs; a channel, link or task also needs its id.
 
         procfs and pressure times are counted in microseconds, and clocks in nanoseconds.
@@ -132,8 +156,15 @@ class Tape:
         if cpu is not None and SCOPES.index(scope) < SCOPES.index("process"):
             ids = {s: n for s, n in self.places[cpu].items() if SCOPES.index(s) <= outermost}
         ids.update(within or {}, **({} if id is None else {scope: id}))
-        self.put("group", *self.place(ids), -1 if cpu is None else cpu,
-                 id if scope == "thread" else -1, name, int(nested), *(e.number for e in events))
+        self.put(
+            "group",
+            *self.place(ids),
+            -1 if cpu is None else cpu,
+            id if scope == "thread" else -1,
+            name,
+            int(nested),
+            *(e.number for e in events),
+        )
         self.groups.append(Group(self, self.group_count, events))
         self.group_count += 1
         return self.groups[-1]

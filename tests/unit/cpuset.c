@@ -28,8 +28,9 @@ static void lists_are_sorted_and_merged(void **state)
 
 static void bad_lists_leave_nothing(void **state)
 {
-    static const char *const cases[] = { "3-1", "1-", "-1", "0,,1", "0,x", "1 2", "16384",
-                                         "0-99999999999999999999", "4294967296", NULL };
+    static const char *const cases[] = { "3-1",        "1-",  "-1",    "0,,1",
+                                         "0,x",        "1 2", "16384", "0-99999999999999999999",
+                                         "4294967296", NULL };
     struct cpuset set = { 0 };
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
         assert_false(cpuset_parse(&set, cases[i]));

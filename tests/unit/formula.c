@@ -30,9 +30,11 @@ static void put_call(struct buffer *out, uint64_t *seed, int depth)
 
 static void put_expression(struct buffer *out, uint64_t *seed, int depth)
 {
-    static const char *const atoms[] = { "a", "b", "zero", "missing", "2.5", "1e3", "0.0", "NULL", "- a" };
-    static const char *const operators[] = { "+", "-", "*", "/", "+",  "-",  "*",   "/",  "<",
-                                             "<=", ">", ">=", "=", "<>", "!=", "AND", "or", "and NOT" };
+    static const char *const atoms[] = { "a",   "b",   "zero", "missing", "2.5",
+                                         "1e3", "0.0", "NULL", "- a" };
+    static const char *const operators[] = { "+", "-",  "*",  "/",   "+",  "-",
+                                             "*", "/",  "<",  "<=",  ">",  ">=",
+                                             "=", "<>", "!=", "AND", "or", "and NOT" };
     for (uint64_t terms = 1 + next_random(seed) % 4; terms--;) {
         if (depth && next_random(seed) % 2)
             put_call(out, seed, depth);
@@ -68,7 +70,8 @@ static double ask_sqlite(sqlite3 *db, const char *text)
     sqlite3_stmt *query;
     assert_int_equal(sqlite3_prepare_v2(db, sql, -1, &query, NULL), SQLITE_OK);
     assert_int_equal(sqlite3_step(query), SQLITE_ROW);
-    const double value = sqlite3_column_type(query, 0) == SQLITE_NULL ? NAN : sqlite3_column_double(query, 0);
+    const double value =
+        sqlite3_column_type(query, 0) == SQLITE_NULL ? NAN : sqlite3_column_double(query, 0);
     sqlite3_finalize(query);
     free(sql);
     return value;
@@ -84,7 +87,8 @@ TEST(random_formulas_agree_with_sqlite)
     for (int i = 0; i < 5000; i++) {
         text.size = 0;
         put_expression(&text, &seed, 2);
-        const double ours = evaluate(buffer_string(&text)), theirs = ask_sqlite(db, buffer_string(&text));
+        const double ours = evaluate(buffer_string(&text)),
+                     theirs = ask_sqlite(db, buffer_string(&text));
         if (ours != theirs && !(isnan(ours) && isnan(theirs)))
             fail_msg("%s gives %g, and in SQLite %g", buffer_string(&text), ours, theirs);
         numbers += !isnan(ours);

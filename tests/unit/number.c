@@ -45,7 +45,8 @@ TEST(short_decimals_stay_short)
     for (int i = 0; i < 20000; i++) {
         char typed[32];
         const unsigned whole = (unsigned)(next_random(&seed) % 1000000) >> i % 24;
-        snprintf(typed, sizeof typed, "%u.%0*u7", whole, 1 + i % 6, (unsigned)(next_random(&seed) % 10));
+        snprintf(typed, sizeof typed, "%u.%0*u7", whole, 1 + i % 6,
+                 (unsigned)(next_random(&seed) % 10));
         assert_string_equal(real(strtod(typed, NULL)), typed);
     }
     assert_string_equal(real(0), "0");
@@ -60,12 +61,15 @@ TEST(quantities_have_units_and_no_false_zero)
         double value;
         const char *unit, *text;
     } cases[] = {
-        { NAN, "count", "-" },        { 0, "count", "0" },          { 0.3, "count", "0.30" },
-        { 99999, "count", "99999" },  { 999600, "count", "1.00 M" }, { 6.46e9, "bytes/s", "6.46 GB/s" },
-        { 512, "bytes", "512 B" },    { 0.4321, "ratio", "0.43" },  { 0.00042, "ratio", "0.00042" },
-        { 3e-9, "ratio", "3.0e-09" }, { 0.125, "share", "12.5%" },  { 0.0007, "share", "0.07%" },
-        { 1e-7, "share", "<0.01%" },  { 0.0123, "s", "12.3 ms" },   { 45.71, "J", "45.7 J" },
-        { 54, "°C", "54 °C" }, { 2.3e-6, "s", "2.30 µs" },
+        { NAN, "count", "-" },           { 0, "count", "0" },
+        { 0.3, "count", "0.30" },        { 99999, "count", "99999" },
+        { 999600, "count", "1.00 M" },   { 6.46e9, "bytes/s", "6.46 GB/s" },
+        { 512, "bytes", "512 B" },       { 0.4321, "ratio", "0.43" },
+        { 0.00042, "ratio", "0.00042" }, { 3e-9, "ratio", "3.0e-09" },
+        { 0.125, "share", "12.5%" },     { 0.0007, "share", "0.07%" },
+        { 1e-7, "share", "<0.01%" },     { 0.0123, "s", "12.3 ms" },
+        { 45.71, "J", "45.7 J" },        { 54, "°C", "54 °C" },
+        { 2.3e-6, "s", "2.30 µs" },
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
         assert_string_equal(quantity_words(cases[i].value, cases[i].unit).text, cases[i].text);

@@ -19,8 +19,9 @@ static uint64_t encode(const char *text, const char *formats, int word)
 {
     const struct spec spec = parse(text);
     uint64_t config[3] = { 0 };
-    return spec_encode(&spec, &(struct pmu){ "p", 0, false, formats }, config, &err) < 0 ? UINT64_MAX
-                                                                                        : config[word];
+    return spec_encode(&spec, &(struct pmu){ "p", 0, false, formats }, config, &err) < 0
+               ? UINT64_MAX
+               : config[word];
 }
 
 TEST(names_and_modifiers)
@@ -30,7 +31,8 @@ TEST(names_and_modifiers)
     assert_string_equal(parse("power/energy-pkg/").name, "energy-pkg");
     assert_string_equal(parse("cpu/event=1,name='a,b'/k").label, "a,b");
     assert_string_equal(parse("cpu_core/cycles:u/").modifiers, "u");
-    const char *texts[] = { "cycles", "cycles:uk", "cycles:u", "cpu/event=1/k", "cycles:G", "cycles:Dp" };
+    const char *texts[] = { "cycles",        "cycles:uk", "cycles:u",
+                            "cpu/event=1/k", "cycles:G",  "cycles:Dp" };
     const enum mode modes[] = { MODE_ALL, MODE_ALL, MODE_USER, MODE_KERNEL, MODE_OTHER, MODE_ALL };
     for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
         const struct spec spec = parse(texts[i]);
@@ -44,9 +46,11 @@ TEST(names_and_modifiers)
 TEST(split_fields_take_bits_from_low_to_high)
 {
     assert_int_equal(encode("cpu/event=0x1a0/", "event=config:0-7,32-35", 0), 0x1000000a0);
-    assert_int_equal(encode("p/event=0x102,umask=8/", "event=config:0-7,21 umask=config:8-15", 0), 0x200802);
+    assert_int_equal(encode("p/event=0x102,umask=8/", "event=config:0-7,21 umask=config:8-15", 0),
+                     0x200802);
     assert_int_equal(encode("p/event=1,edge/", "event=config:0-7 edge=config:18", 0), 0x40001);
-    assert_int_equal(encode("p/rsp=0x8000000000000001/", "rsp=config1:0-63", 1), 0x8000000000000001);
+    assert_int_equal(encode("p/rsp=0x8000000000000001/", "rsp=config1:0-63", 1),
+                     0x8000000000000001);
     assert_int_equal(encode("r01D1", "", 0), 0x1d1);
 }
 
@@ -56,7 +60,8 @@ TEST(mistakes_are_named)
     assert_non_null(strstr(err.text, "does not fit"));
     assert_int_equal(encode("p/umsak=1/", "event=config:0-7 umask=config:8-15", 0), UINT64_MAX);
     assert_non_null(strstr(err.text, "did you mean 'umask'"));
-    const char *wrong[] = { "", "cpu/event=1", "cpu/umask=zz/", "cpu/event=1,,umask=1/", "a b", "cpu/event=1/z" };
+    const char *wrong[] = { "",    "cpu/event=1",  "cpu/umask=zz/", "cpu/event=1,,umask=1/",
+                            "a b", "cpu/event=1/z" };
     for (size_t i = 0; i < ARRAY_SIZE(wrong); i++)
         assert_int_equal(spec_parse(&arena, wrong[i], &(struct spec){ 0 }, &err), -1);
 }
