@@ -6,7 +6,9 @@
 #include "report/plan/translate.h"
 #include "report/replay/replay.h"
 
+#include <ctype.h>
 #include <string.h>
+#include <strings.h>
 #include <unistd.h>
 
 struct plan {
@@ -17,6 +19,21 @@ struct plan {
     struct buffer metrics, view, omissions;
     size_t omitted;
 };
+
+/* An id that vendor_open took, as the recorder spells it, since a profile's `match` minds letter
+ * case. An id with no stepping gets the dash that would precede one. */
+static const char *respell_cpu_id(struct arena *arena, const char *given)
+{
+    const bool arm = !strncasecmp(given, "arm-", strlen("arm-"));
+    const char *vendor = arm ? "Arm-" : "GenuineIntel-";
+    char *id = arena_format(arena, "%s%s", vendor, given + strlen(vendor));
+    int dashes = 1;
+    for (char *at = id + strlen(vendor); *at; at++) {
+        dashes += *at == '-';
+        *at = (char)(arm && dashes > 2 ? tolower : toupper)((unsigned char)*at);
+    }
+    return dashes == 2 ? arena_format(arena, "%s-", id) : id;
+}
 
 static const char *read_cpu_id(struct arena *arena, const struct arguments *arguments,
                                struct error *err)
@@ -152,7 +169,7 @@ static void put_cpu_pattern(struct buffer *out, const char *cpu_id)
     const char *end = cpu_id;
     for (int dashes = 0; *end && dashes < 3; end++)
         dashes += *end == '-';
-    char *model = xformat("%.*s%s", (int)(end - cpu_id), cpu_id, *end ? "" : "-");
+    char *model = xformat("%.*s", (int)(end - cpu_id), cpu_id);
     buffer_put_printable(out, model);
     buffer_puts(out, strcmp(model, shared) != 0 ? "*" : *end < '5' ? "[0-4]" : "[5-9A-F]");
     free(model);
@@ -192,7 +209,7 @@ static int write_plan(struct plan *p, const struct arguments *arguments, struct 
     if (p->omitted)
         message("translated %zu of %zu metrics", p->chosen.list.count,
                 p->chosen.list.count + p->omitted);
-    return print_profile(p, cpu_id, err);
+    return print_profile(p, respell_cpu_id(&p->vendor.arena, cpu_id), err);
 }
 
 static int run(const struct arguments *arguments, struct error *err)

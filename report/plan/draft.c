@@ -4,6 +4,7 @@
 #include "report/plan/encode.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <string.h>
 
 enum {
@@ -28,7 +29,6 @@ void draft_free(struct draft *d)
     buffer_free(&d->events);
     buffer_free(&d->signals);
     map_free(&d->defined);
-    map_free(&d->parts);
 }
 
 const char *draft_name(struct draft *d, const char *name)
@@ -158,10 +158,10 @@ int draft_operand(struct draft *d, const char *metric, const char *name, struct 
 
 const char *draft_part(struct draft *d, const char *formula)
 {
-    const size_t count = d->parts.count;
-    const size_t number = map_intern(&d->parts, formula, strlen(formula), count);
-    const char *name = arena_format(&d->vendor->arena, "part.%zu", number + 1);
-    if (number == count)
+    /* Named by its text, so that one plan never redefines a part of another. */
+    const uint64_t hash = hash_bytes(HASH_SEED, formula, strlen(formula));
+    const char *name = arena_format(&d->vendor->arena, "part.%016" PRIx64, hash);
+    if (is_new(d, name))
         buffer_printf(&d->signals, "signal %s = %s\n", name, formula);
     return name;
 }

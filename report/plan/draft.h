@@ -10,7 +10,6 @@ struct draft {
     struct vendor *vendor;
     struct buffer events, signals;
     struct map defined; /* Names of events and signals. */
-    struct map parts;   /* Shared pieces of formulas. */
 };
 
 /* What a name in a vendor's formula stands for. */

@@ -73,11 +73,16 @@ static const struct fixed_event {
     { "INST_RETIRED", "instructions", 0x08 },
 };
 
+enum {
+    ONLY_USER = 1,
+    ONLY_KERNEL = 2
+};
+
 struct encoder {
     struct vendor *vendor;
     const char *name, *fields;
     uint64_t values[TERM_COUNT];
-    const char *modifier;
+    unsigned modes;
     bool changed; /* By a suffix. */
     bool one_unit;
     struct error *err;
@@ -134,7 +139,7 @@ static int apply_suffix(struct encoder *e, const char *suffix)
         return 0;
     }
     if (has_word("sup user k u", suffix)) {
-        e->modifier = *suffix == 'u' ? "u" : "k";
+        e->modes |= *suffix == 'u' ? ONLY_USER : ONLY_KERNEL;
         return 0;
     }
     for (size_t i = 0; i < TERM_COUNT; i++)
@@ -150,6 +155,7 @@ static const char *spell(struct encoder *e, const char *pmu, const char *name)
     char *label = arena_text(&e->vendor->arena, name);
     for (char *equals; (equals = strchr(label, '='));)
         *equals = '_';
+    const char *modifier = e->modes == ONLY_USER ? "u" : e->modes == ONLY_KERNEL ? "k" : "";
     struct buffer text = { 0 };
     e->values[FILTER] <<= 32;
     for (size_t i = 0; i < TERM_COUNT; i++)
@@ -158,7 +164,7 @@ static const char *spell(struct encoder *e, const char *pmu, const char *name)
                           i == CMASK && starts_with(pmu, "uncore") ? "thresh" : sources[i].term,
                           e->values[i]);
     const char *spelled = arena_format(&e->vendor->arena, "%s/%sname=%s/%s", pmu,
-                                       buffer_string(&text), label, e->modifier);
+                                       buffer_string(&text), label, modifier);
     buffer_free(&text);
     return spelled;
 }
@@ -180,7 +186,7 @@ static bool is_plain(const char *text)
 int encode_event(struct vendor *v, const char *name, struct encoded *encoded, struct error *err)
 {
     const size_t length = strcspn(name, ":");
-    struct encoder e = { v, arena_span(&v->arena, name, length), .modifier = "", .err = err };
+    struct encoder e = { v, arena_span(&v->arena, name, length), .err = err };
     const struct fixed_event *fixed = find_fixed(e.name);
     /* The fractions of slots are in no file of events. */
     const char *listed = fixed && fixed->umask >= 0x80 ? "TOPDOWN.SLOTS" : e.name;
