@@ -13,6 +13,7 @@ struct importer {
     struct survey survey;
     struct counters *counters; /* NULL until the first window with rows. */
     struct timeline timeline;
+    size_t listed_cpus; /* In --topology. */
 
     /* The interval being read. Without -I, its time is the run's length once that is known. */
     size_t rows;
@@ -112,6 +113,18 @@ static int refuse_time(const struct importer *im, const struct row *row, struct 
                      (double)im->time_ns / NS_PER_S, (double)row->time_ns / NS_PER_S);
 }
 
+/* The time has gone back. Two runs hardly start at the same nanosecond with different counters. */
+static int restart(struct importer *im, const struct row *row, struct error *err)
+{
+    if (!could_start_run(im, row->time_ns))
+        return refuse_time(im, row, err);
+    if (im->timeline.in_run && row->time_ns == im->timeline.first_ns &&
+        counters_occurrences(im->counters, row) == MAP_ABSENT)
+        return error_set(
+            err, "the same times start again for another event or unit; sort the log by time");
+    return end_run(im, err);
+}
+
 /* Ends the interval, or the run, if the row belongs to the next. */
 static int make_room(struct importer *im, const struct row *row, struct error *err)
 {
@@ -122,7 +135,7 @@ static int make_room(struct importer *im, const struct row *row, struct error *e
         return again ? end_run(im, err) : 0;
     }
     if (im->rows && row->time_ns < im->time_ns)
-        return could_start_run(im, row->time_ns) ? end_run(im, err) : refuse_time(im, row, err);
+        return restart(im, row, err);
     if (im->unexplained.skipped)
         settle_totals(im, true);
     return row->time_ns == im->time_ns ? 0 : end_interval(im, err);
@@ -251,7 +264,9 @@ static int refuse_empty(const struct import_result *result, struct error *err)
     static const char advice[] = "perf stat prints them on stderr, and not with --metric-only";
     if (!result->skipped)
         return error_set(err, "it has no counts; %s", advice);
-    return error_set(err, "it has no counts, but lines such as line %llu, '%s'; %s",
+    return error_set(err,
+                     "it has no counts, but lines such as line %llu, '%s'; %s; remove any time "
+                     "stamp or other prefix that was added to its lines",
                      (unsigned long long)result->first_skipped_line, result->first_skipped, advice);
 }
 
@@ -274,6 +289,10 @@ static void add_notices(const struct importer *im)
             writer, "unknown-target", "task-clock",
             "the log does not show whether perf counted a task, so its rows are the system's",
             "if it did, import with --target task");
+    if (im->listed_cpus && writer_catalog(writer)->cpus.count > im->listed_cpus)
+        import_notice(writer, "unlisted-cpus", "some CPUs of the log",
+                      "the topology does not list them, so they are in no core, node or socket",
+                      "give the output of lscpu -p on the log's own host");
     if (im->events.raw && !im->options->cpu_known)
         import_notice(writer, "unknown-cpu", "raw event codes",
                       "the log does not name its CPU, so they feed no metric", "import with --cpu");
@@ -287,6 +306,7 @@ int import_log(FILE *file, struct writer *writer, const struct import_options *o
         .result = result,
         .events = { .writer = writer, .profile = options->profile },
         .timeline = { .writer = writer },
+        .listed_cpus = writer_catalog(writer)->cpus.count,
         .time_ns = UNKNOWN,
     };
     *result = (struct import_result){ 0 };

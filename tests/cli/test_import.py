@@ -442,3 +442,29 @@ class Time(ImportCase):
         self.load(row(50, 1) + row(51, 1) + row(52, 1) + row(60, 1) + row(63, 3))
         self.assertCounts([(1e9,)] * 4 + [(3e9,)], "elapsed_ns")
         self.assertIn("lost-intervals", self.notices())
+
+
+class Reworked(ImportCase):
+    def test_a_percentage_on_its_own_line(self):
+        said = self.load("""\
+             Performance counter stats for 'x':
+                 1,000,000      cycles       #    3.0 GHz
+                                    (50.00%)
+                 2,000,000      instructions
+            """)
+        self.assertNotIn("skipped", said)
+        self.assertCounts([("cycles", 0.5), ("instructions", 1)], "event, coverage")
+
+    def test_a_log_sorted_by_event_is_not_several_runs(self):
+        log = "".join(f"{second}.000000123,10,,{event},100,100.00,,\n"
+                      for event in ("cycles", "instructions") for second in (1, 2, 3))
+        self.assertRegex(self.load(log, status=1), "line 4: .* sort the log by time")
+
+    def test_a_prefix_on_each_line_is_named(self):
+        self.assertIn("prefix", self.load("[10:00:01] 10,,cycles,100,100.00,,\n", status=1))
+
+    def test_the_topology_of_a_smaller_machine(self):
+        for cpu, warned in (3, False), (9, True):
+            said = self.load(f"1.000000123,CPU{cpu},10,,cycles,100,100.00,,\n", "--topology",
+                             self.file(LSCPU))
+            self.assertEqual("does not list them" in said, warned)

@@ -127,10 +127,11 @@ enum parsed parse_text(struct span line, struct row *row)
     }
     if (take_counts(&line, row))
         return PARSED_ROW;
-    if (!metric)
+    /* A percentage may also stand on a line of its own. */
+    if (!metric && !row->sealed)
         return PARSED_NOTHING;
     if (span_empty(span_trim(line)))
         return PARSED_SEQUEL;
-    return span_after(line, "Topdown").at || span_after(line, "Pipeline").at ? PARSED_METRIC
-                                                                             : PARSED_NOTHING;
+    const bool group = span_after(line, "Topdown").at || span_after(line, "Pipeline").at;
+    return metric && group ? PARSED_METRIC : PARSED_NOTHING;
 }
