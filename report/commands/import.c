@@ -6,12 +6,11 @@
 #include "report/import/topology.h"
 #include "report/output/message.h"
 #include "report/output/new_file.h"
+#include "report/output/run_id.h"
 
 #include <errno.h>
 #include <strings.h>
 #include <sys/stat.h>
-#include <time.h>
-#include <unistd.h>
 
 static const struct option options[] = {
     { "cpu", 0, "MODEL", "the log's CPU, for raw codes: icelake-sp or GenuineIntel-6-6A-6" },
@@ -110,14 +109,6 @@ static void summarise(const struct import_result *result, const struct catalog *
     }
 }
 
-static uint64_t new_run_number(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    const int64_t seed[] = { now.tv_sec, now.tv_nsec, getpid() };
-    return hash_bytes(HASH_SEED, seed, sizeof seed);
-}
-
 static int run(const struct arguments *arguments, struct error *err)
 {
     const char *cpu = arguments_get(arguments, "cpu");
@@ -130,7 +121,7 @@ static int run(const struct arguments *arguments, struct error *err)
         new_file_open(&out, arguments, err) < 0)
         return -1;
 
-    struct writer *writer = writer_open(out.fd, new_run_number());
+    struct writer *writer = writer_open(out.fd, new_run_id());
     struct profile *profile = profile_open_known(cpu, err);
     settings.profile = profile;
     bool done = profile && add_profiles(arguments, profile, writer, err) == 0 &&

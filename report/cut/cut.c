@@ -6,11 +6,10 @@
 #include "report/cut/merge.h"
 #include "report/cut/mirror.h"
 #include "report/output/number.h"
+#include "report/output/run_id.h"
 
 #include <inttypes.h>
 #include <string.h>
-#include <time.h>
-#include <unistd.h>
 
 enum {
     FLUSH_BYTES = 1 << 20
@@ -237,19 +236,11 @@ static int finish(struct cut *c, struct error *err)
     return 0;
 }
 
-/* Two cuts must not pass for pieces of one run. */
-static uint64_t new_run(void)
-{
-    struct timespec now = { 0 };
-    clock_gettime(CLOCK_REALTIME, &now);
-    return hash_bytes((uint64_t)getpid(), &now, sizeof now);
-}
-
 struct replay *cut_write(const struct cut_request *request, int fd, struct cut_result *result,
                          struct error *err)
 {
     *result = (struct cut_result){ 0 };
-    struct cut c = { request, result, .writer = writer_open(fd, new_run()) };
+    struct cut c = { request, result, .writer = writer_open(fd, new_run_id()) };
     c.mirror = (struct mirror){ c.writer, request->redaction, request->every_ns };
     c.encoder =
         (struct stack_encoder){ request->redaction ? redact_stack_name : NULL, request->redaction };
