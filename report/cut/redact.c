@@ -126,9 +126,10 @@ struct text redact_text(struct redaction *r, const struct text *text, struct are
         copy.key = alias_of(r, LABEL_KEY, text->key);
         copy.value = alias_of(r, LABEL_VALUE, text->value);
     }
-    /* Metrics depend on these, and their words are the recorder's own. */
+    /* Metrics depend on some of these. Their words are well known, so an alias among them would
+     * give its name away. */
     if (text->kind == TEXT_FACT && !is_number(text->value) &&
-        !has_word("cpu_id profile sets target", text->key))
+        !has_word("cpu_id profile sets target recorder arch backend hotspots_event", text->key))
         copy.value = scrub(r, text->value, arena);
     return copy;
 }

@@ -265,6 +265,15 @@ class Redacted(Case):
         numbers = COUNTS.replace("counts.name, ", "")
         self.assertEqual(sql(out, numbers), sql(source, numbers))
 
+    def test_known_words_do_not_give_a_name_away(self):
+        tape = Tape(recorder="perf stat", arch="x86_64")
+        tape.label("build", "x86_64")
+        tape.group(["cycles"], "thread", id=1, name="perf").count(100)
+        tape.sample()
+        out = self.cut(tape.write(self.tmp / "run.pmut"), "--redact")
+        facts = {row["key"]: row["value"] for row in sql(out, "select key, value from facts")}
+        self.assertEqual([facts["recorder"], facts["arch"]], ["perf stat", "x86_64"])
+
     def test_a_name_that_must_stay_is_pointed_out(self):
         tape = Tape()
         tape.label("team", "payroll")
