@@ -30,7 +30,7 @@ static struct side side_of(const struct summaries *all, size_t first, size_t end
     if (count > 1)
         side.noise = noise_of_runs(values, count);
     side.value = median_of(values, count);
-    side.coverage = count ? side.coverage : 0;
+    side.coverage = count == end - first ? side.coverage : 0;
     free(values);
     return side;
 }

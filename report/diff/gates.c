@@ -7,6 +7,9 @@
 #include <string.h>
 #include <strings.h>
 
+/* A run's last interval can be too short for every counter to get a turn. */
+#define WHOLE_RUN 0.99
+
 static int parse_gate(struct gates *gates, const char *text, struct error *err)
 {
     const size_t length = strcspn(text, "<>");
@@ -72,20 +75,51 @@ static int refuse_missing(const struct gate *gate, const char *name, const struc
         name);
 }
 
+/* A condition that does not hold proves nothing unless every run measured the same thing in full.
+ */
+static int check_runs(const struct gate *gate, const struct summaries *all,
+                      const struct change *change, struct error *err)
+{
+    const char *name = change->example->name;
+    const bool total = !all->per_second && (change->example->amount || !strcmp(name, "seconds"));
+    if (change->redefined)
+        return error_set(
+            err, "cannot decide '%s': %s is defined differently in %s; record all runs alike",
+            gate->text, name, summaries_dissenter(all, change->example)->name);
+    array_each (run, all->list) {
+        const struct figure *figure = summary_figure(run, name);
+        if (!figure)
+            return error_set(err, "cannot decide '%s': %s was not measured in %s", gate->text, name,
+                             run->name);
+        if (total && run->unfinished)
+            return error_set(err,
+                             "cannot decide '%s': %s has no end mark, so its totals fall short",
+                             gate->text, run->name);
+        if (total && figure->seconds < WHOLE_RUN * run->seconds)
+            return error_set(err, "cannot decide '%s': %s was measured in only part of %s",
+                             gate->text, name, run->name);
+    }
+    return 0;
+}
+
 int gates_check(const struct gates *gates, const struct changes *changes, struct error *err)
 {
     bool held = false, undecided = false;
     for (size_t i = 0; i < gates->list.count; i++) {
         const struct gate *gate = &gates->list.at[i];
         const struct change *change = find_change(changes, gates->names.at[i]);
-        if (!change || change->judgement == JUDGED_MISSING) {
-            if (undecided)
-                message("%s", err->text);
-            undecided = refuse_missing(gate, gates->names.at[i], change, err);
-        } else if (holds(gate, change->size)) {
+        const bool measured = change && change->judgement != JUDGED_MISSING;
+        struct error doubt;
+        if (measured && holds(gate, change->size)) {
             held = true;
             message("'%s' holds: the change is %s%s", gate->text, change_words(change->size).text,
                     change->judgement == JUDGED_NOISE ? ", which is within the noise" : "");
+        } else if ((measured ? check_runs(gate, changes->summaries, change, &doubt)
+                             : refuse_missing(gate, gates->names.at[i], change, &doubt)) < 0) {
+            if (undecided)
+                message("%s", err->text);
+            undecided = true;
+            *err = doubt;
         }
     }
     if (held && undecided)

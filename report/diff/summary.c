@@ -1,6 +1,7 @@
 #include "report/diff/summary.h"
 
 #include "format/base/text.h"
+#include "report/replay/growth.h"
 #include "report/show/selection.h"
 #include "report/store/counts.h"
 
@@ -57,28 +58,6 @@ static int on_batch(void *context, const struct row *row, struct error *err)
     return 0;
 }
 
-/* Whether twice the time and twice the counts give twice the result. Units cannot tell, since a
- * user's metric may have none. Several tries get past a formula's min() and max(). */
-static bool is_amount(const struct binding *binding, const struct feeds *feeds)
-{
-    for (size_t trial = 0; trial < 8; trial++) {
-        double once[INPUT_FIRST_OPERAND + 2 * LIMIT_OPERANDS], twice[ARRAY_SIZE(once)] = { 0 };
-        for (size_t i = 0; i < INPUT_FIRST_OPERAND + 2 * binding->operands.count; i++) {
-            const size_t seed[] = { trial, i };
-            once[i] = 1 + (double)(hash_bytes(HASH_SEED, seed, sizeof seed) % 1009);
-            twice[i] = 2 * once[i];
-        }
-        for (size_t i = 0; i < binding->operands.count; i++)
-            if (feeds->list.at[binding->operands.at[i].feed].fold > FOLD_MEAN)
-                twice[INPUT_FIRST_OPERAND + 2 * i] /= 2;
-        const double value = formula_evaluate(binding->steps.at, binding->steps.count, once);
-        if (value != 0 &&
-            formula_evaluate(binding->steps.at, binding->steps.count, twice) == 2 * value)
-            return true;
-    }
-    return false;
-}
-
 /* A short batch, at the end or beside a gap, would be noisier than the rest. */
 static struct noise noise_of_column(struct column *column)
 {
@@ -112,7 +91,7 @@ static void keep_column(struct summary *s, struct column *column, const struct m
     figure->name = arena_text(&s->arena, metric->name);
     figure->label = arena_text(&s->arena, metric->label);
     figure->unit = arena_text(&s->arena, metric->unit);
-    figure->amount = is_amount(binding, feeds);
+    figure->amount = grows_with_time(binding, feeds);
     figure->estimate = binding->estimate;
     figure->noise = noise_of_column(column);
     add_figure(s, figure);
@@ -131,8 +110,12 @@ static void describe(struct summary *s, const struct recording *recording)
     s->intervals = recording->intervals;
     s->seconds = recording->untimed ? NAN : (double)(recording->end_ns - recording->begin_ns) / 1e9;
     s->utc_ns = recording->utc_at_zero_ns ? recording->utc_at_zero_ns + recording->begin_ns : 0;
-    s->whole_run = recording->untimed || (target && !strcmp(target, "command") &&
-                                          window->from_ns <= 0 && window->to_ns == INT64_MAX);
+    /* Only an import names no target, and its lone interval is perf's total. */
+    const bool run = target ? !strcmp(target, "command") : recording->intervals == 1;
+    s->whole_run =
+        recording->untimed || (run && window->from_ns <= 0 && window->to_ns == INT64_MAX);
+    array_each (notice, recording->notices)
+        s->unfinished |= !strcmp(notice->code, "unfinished");
 }
 
 static int select_metrics(struct selection *selection, const struct summary_request *request,
@@ -228,6 +211,7 @@ void summary_add_duration(struct summary *s)
                                      "s",
                                      "the recording's length",
                                      .value = s->seconds,
+                                     .seconds = s->seconds,
                                      .coverage = 1,
                                      .noise = { NAN, 0 } };
     if (s->seconds > 0)

@@ -22,7 +22,8 @@ struct summary {
     double seconds; /* NaN if unknown. */
     int64_t utc_ns; /* At its start; 0 if unknown. */
     uint64_t intervals;
-    bool whole_run; /* It is all of one command's work. */
+    bool whole_run;  /* It is all of one command's work. */
+    bool unfinished; /* It has no end mark. */
     ARRAY(struct figure) figures;
     struct map positions;
     struct arena arena;

@@ -1,6 +1,7 @@
 #include "report/html/thinner.h"
 
 #include "format/base/text.h"
+#include "report/replay/growth.h"
 
 #include <math.h>
 #include <string.h>
@@ -100,29 +101,14 @@ static void pad(struct line *line, size_t points)
             put_packed(&line->tracks[track], NAN);
 }
 
-/* Tries the formula on made-up inputs, and again as if twice the time had passed. */
-static enum growth growth_of(const struct binding *binding, const struct feeds *feeds)
-{
-    double inputs[INPUT_FIRST_OPERAND + 2 * LIMIT_OPERANDS], results[2];
-    for (int times = 1; times <= 2; times++) {
-        inputs[INPUT_SECONDS] = times;
-        for (size_t i = 0; i < binding->operands.count; i++) {
-            const enum fold fold = feeds->list.at[binding->operands.at[i].feed].fold;
-            const bool extreme = fold == FOLD_MIN || fold == FOLD_MAX;
-            inputs[INPUT_FIRST_OPERAND + 2 * i] = (extreme ? 1 : times) / sqrt(2.0 + (double)i);
-            inputs[INPUT_FIRST_OPERAND + 2 * i + 1] = times;
-        }
-        results[times - 1] = formula_evaluate(binding->steps.at, binding->steps.count, inputs);
-    }
-    return results[0] != 0 && results[1] == 2 * results[0] ? GROWTH_WITH_TIME : GROWTH_NONE;
-}
-
 /* The metric must have had a value. */
 static bool per_second(struct thinner *t, size_t metric)
 {
     if (t->growths[metric] == GROWTH_UNKNOWN)
-        t->growths[metric] =
-            growth_of(folder_binding(t->intervals, metric, t->scope), &t->sheet->recording->feeds);
+        t->growths[metric] = grows_with_time(folder_binding(t->intervals, metric, t->scope),
+                                             &t->sheet->recording->feeds)
+                                 ? GROWTH_WITH_TIME
+                                 : GROWTH_NONE;
     return t->growths[metric] == GROWTH_WITH_TIME;
 }
 

@@ -143,6 +143,37 @@ class Gates(Case):
                   status=4)
         self.assertIn("dram_bytes was not measured", self.said)
 
+    def command(self, seconds=10, unmeasured=0, mode=None, finish=True):
+        tape = Tape(target="command")
+        group = tape.group(["instructions", "cycles"], "process", id=5, mode=mode)
+        for second in range(seconds):
+            running = int(second >= unmeasured)
+            group.count(2e9 * running, 1e9 * running, running=running)
+            tape.sample()
+        return tape.write(self.tmp / f"{self.rng.random()}.pmut", finish)
+
+    def test_what_cannot_be_compared_does_not_pass(self):
+        good, killed = self.command(), self.command(5, finish=False)
+        late, blind = self.command(20, unmeasured=10), self.command(unmeasured=10)
+        for metric, after, why in (("instructions", [killed], "has no end mark"),
+                                   ("seconds", [killed], "has no end mark"),
+                                   ("instructions", [late], "only part of"),
+                                   ("cpi", [self.command(mode="user")], "defined differently"),
+                                   ("cpi", [good, blind, blind], f"not measured in {blind}")):
+            self.diff(f"--fail-if={metric} > 2%", good, "--", *after, status=1)
+            self.assertRegex(self.said, f"cannot decide.*{why}")
+        for run in killed, late:
+            self.diff(good, run, "--fail-if=ipc < -2%")
+            self.diff(good, run, "--fail-if=instructions > 2%", "--per=second")
+        self.diff(good, self.command(11, finish=False), "--fail-if=seconds > 2%", status=4)
+        self.assertEqual(self.diff(good, "--", good, blind)["ipc"]["after_coverage"], 0)
+
+    def test_imported_totals_are_compared_per_run(self):
+        for n in 1, 2:
+            report("import", "-", "-o", self.tmp / str(n),
+                   input=f"{n}000,,instructions,9,100.00,,\n{n}000,ns,duration_time,9,100.00,,\n")
+        self.diff(self.tmp / "1", self.tmp / "2", "--fail-if=instructions > 2%", status=4)
+
     def test_wrong_usage(self):
         path = self.run_of()
         for arguments, status in (([], 2), ([path, path], 2), ([path, "--before=5s"], 2),

@@ -45,6 +45,16 @@ class Html(TestCase):
         self.assertEqual(set(sheet.line("system", "page_faults")), {20, 60})
         self.assertEqual(max(sheet.line("system", "page_faults", track="greatest")), 100)
 
+    def test_a_clamped_count_is_per_second_too(self):
+        tape = Tape()
+        tape.profile("metric spare = max(0, instructions - 2 * cycles)\n")
+        group = tape.group(["instructions", "cycles"], cpu=0)
+        for _ in range(3):
+            group.count(5000, 1000)
+            tape.sample(2)
+        self.assertEqual(self.sheet(tape.write(self.tmp / "run.pmut")).line("system", "spare"),
+                         [1500] * 3)
+
     def test_a_ragged_recording_equals_sql(self):
         chance = random.Random(9)
         tape = Tape(cpus=4, sockets=2, interval_ns=SECOND)
