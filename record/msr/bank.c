@@ -7,6 +7,7 @@
 
 #define TEST_PATTERN 0x5a5a5a
 #define FIRST_FIXED_ENABLE 32
+#define PEBS_ENABLE 0x3f1
 
 /* Moves on to the first of `slots` from *slot. */
 static bool next_slot(unsigned slots, unsigned *slot)
@@ -95,12 +96,19 @@ static unsigned still_ours(const struct bank *bank, const struct controls *now)
     return slots;
 }
 
+/* Intel's precise events run without interrupts, but only a kernel can give them their buffer. */
+static bool samples_precisely(const struct bank *bank)
+{
+    uint64_t counters;
+    return bank->layout->fixed && msr_read(bank->fd, PEBS_ENABLE, &counters) && counters;
+}
+
 enum users bank_other_users(const struct bank *bank, const struct controls *now)
 {
     unsigned others = ~still_ours(bank, now), users = USERS_NONE;
     for (unsigned slot = 0; next_slot(others, &slot); slot++)
         users |= user_of(slot, now->settings[slot]);
-    return (enum users)users;
+    return (users & USERS_DIRECT) && samples_precisely(bank) ? USERS_KERNEL : (enum users)users;
 }
 
 bool bank_is_ours(const struct bank *bank, const struct controls *now)

@@ -28,7 +28,7 @@ def lines(*rows):
 def intel(general=4, dram_unit=2**-16, only=None):
     """Idle as Linux leaves it: the gate half open, and a stopped event in the first selector."""
     return lines(
-        ("plain", 0x38F, 0x3), ("plain", 0x38D, 0),
+        ("plain", 0x38F, 0x3), ("plain", 0x38D, 0), ("plain", 0x3F1, 0),
         *(("plain", 0x186 + n, 0 if n else 0x1300C4) for n in range(general)),
         *(("general", 0xC1 + n, NEAR_WRAP - 2**33 * (n == 3), 48, 0x186 + n, 0x38F, n, 0x4C1 + n)
           for n in range(general)),
@@ -219,6 +219,12 @@ class CascadeLake(RegisterCase):
               + AFTER)
     def test_the_kernels_counters_are_refused(self, result):
         self.assertIn("the kernel is using the counters of CPU 3", result.stderr)
+        self.assertUnwritten(result)
+
+    @in_guest(f"plug cpu; {poke(2, 0x186, 0x4300C4)}; {poke(2, 0x3F1, 1)}; "
+              f"{refusal(MSR + ' --msr-reset --duration 1')}" + AFTER)
+    def test_the_kernels_precise_events_are_not_reset(self, result):
+        self.assertIn("the kernel is using the counters of CPU 2", result.stderr)
         self.assertUnwritten(result)
 
     @in_guest(disturbed(poke(1, 0x186, 0x5300C4), poke(1, 0x4C1, 2**47)))
