@@ -2,6 +2,7 @@
 #include "record/tasks/tracker.h"
 
 #include "record/perf/descriptors.h"
+#include "record/perf/stamp.h"
 #include "record/run/clocks.h"
 
 #include <errno.h>
@@ -89,18 +90,13 @@ void tracker_wake_for(struct tracker *t, const struct families *families)
         wake_for(t, &family->exits);
 }
 
-static uint64_t time_of(const struct perf_event_header *record)
-{
-    return ((const uint64_t *)(const void *)record)[record->size / sizeof(uint64_t) - 1];
-}
-
 /* Returns false for a record that stands for lost ones. */
 static bool take_record(struct tracker *t, const struct perf_event_header *record, size_t batch,
                         size_t values)
 {
     const struct task_record *task = (const void *)record;
     const struct thread_record *thread = (const void *)record;
-    struct news news = { .time_ns = time_of(record), .pid = thread->pid, .tid = thread->tid };
+    struct news news = { .time_ns = trailing_time(record), .pid = thread->pid, .tid = thread->tid };
     if (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT) {
         news.kind = record->type == PERF_RECORD_FORK ? NEWS_START : NEWS_END;
         news.tid = task->tid;
@@ -127,7 +123,7 @@ static bool drain(struct tracker *t, struct ring *ring, uint64_t until_ns, size_
 {
     bool whole = ring_room(ring) > LONGEST_NEWS + (values + 2) * sizeof(uint64_t);
     for (const struct perf_event_header *record;
-         (record = ring_peek(ring, &t->scratch)) && time_of(record) <= until_ns;
+         (record = ring_peek(ring, &t->scratch)) && is_due(trailing_time(record), until_ns);
          ring_pop(ring, record))
         whole &= take_record(t, record, batch, values);
     return whole;

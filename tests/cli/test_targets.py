@@ -69,6 +69,12 @@ class Command(TestCase):
         self.assertEqual(process[EVENT], total(self.file, EVENT))
         self.assertEqual((process["name"], process[f"{EVENT}_coverage"]), ("run-threads", 1))
 
+    @unittest.skipUnless(succeeds("unshare", "--time", "true"), "cannot make a time namespace")
+    def test_a_clock_that_is_behind_the_kernels(self):
+        run("unshare", "--time", "--monotonic=-5", RECORD, "-o", self.file, "--per-thread", *COUNT,
+            "--", THREADS, "pages", 4, 50)
+        self.assertWorkers(4, 50)
+
     @unittest.skipUnless(succeeds("perf", "stat", *COUNT, "true"), "perf does not work here")
     def test_threads_add_up_to_what_perf_counts(self):
         # perf watches the same run: the shell is already there, and waits before it starts it.
