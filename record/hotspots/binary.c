@@ -6,11 +6,13 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <link.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 enum {
@@ -40,6 +42,15 @@ static bool describe(int fd, struct statx *status)
     return statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_BASIC_STATS, status) == 0;
 }
 
+/* The kernel's own files pass for regular ones, though reading some consumes or changes things. */
+static bool is_stored(int fd)
+{
+    struct statfs system;
+    return fstatfs(fd, &system) == 0 && system.f_type != PROC_SUPER_MAGIC &&
+           system.f_type != SYSFS_MAGIC && system.f_type != DEBUGFS_MAGIC &&
+           system.f_type != TRACEFS_MAGIC;
+}
+
 /* Another user chooses what is at the path, and merely opening a device or a FIFO has effects. */
 PRINTF_LIKE(2, 3) static int open_regular(struct statx *status, const char *format, ...)
 {
@@ -54,7 +65,7 @@ PRINTF_LIKE(2, 3) static int open_regular(struct statx *status, const char *form
     struct rlimit files = { 0 };
     getrlimit(RLIMIT_NOFILE, &files);
     const bool usable = (rlim_t)handle + SPARE_DESCRIPTORS < files.rlim_cur &&
-                        describe(handle, status) && S_ISREG(status->stx_mode);
+                        describe(handle, status) && S_ISREG(status->stx_mode) && is_stored(handle);
     snprintf(path, sizeof path, "/proc/self/fd/%d", handle);
     const int fd = usable ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
     close(handle);

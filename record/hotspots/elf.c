@@ -86,27 +86,53 @@ static void add_symbol(struct symbols *s, const struct code *code, const GElf_Sy
     }
 }
 
+/* Checked once for its final zero. elf_strptr would search for one for each name. */
+static const Elf_Data *read_names(Elf *elf, GElf_Word number)
+{
+    Elf_Scn *section = elf_getscn(elf, number);
+    GElf_Shdr header;
+    if (!gelf_getshdr(section, &header) || header.sh_type != SHT_STRTAB ||
+        header.sh_size > LARGEST_SECTION || (header.sh_flags & SHF_COMPRESSED))
+        return NULL;
+    const Elf_Data *names = elf_getdata(section, NULL);
+    return names && names->d_size && !((char *)names->d_buf)[names->d_size - 1] ? names : NULL;
+}
+
 /* A file has at most one table of each type. */
 static void add_table(struct symbols *s, Elf *elf, const struct code *code, GElf_Word type)
 {
     Elf_Scn *section = NULL;
-    GElf_Shdr header = { 0 }, names;
+    GElf_Shdr header = { 0 };
     while ((section = elf_nextscn(elf, section)))
         if (gelf_getshdr(section, &header) && header.sh_type == type)
             break;
-    if (!section || !gelf_getshdr(elf_getscn(elf, header.sh_link), &names) ||
-        MAX(header.sh_size, names.sh_size) > LARGEST_SECTION || (names.sh_flags & SHF_COMPRESSED))
+    if (!section || header.sh_size > LARGEST_SECTION)
         return;
-    Elf_Data *data = elf_getdata(section, NULL);
+    const Elf_Data *names = read_names(elf, header.sh_link);
+    Elf_Data *data = names ? elf_getdata(section, NULL) : NULL;
     GElf_Sym symbol;
     for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
         const int kind = GELF_ST_TYPE(symbol.st_info);
         if ((kind != STT_FUNC && kind != STT_GNU_IFUNC) || !symbol.st_shndx || !symbol.st_size)
             continue;
-        const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
-        if (name)
-            add_symbol(s, code, &symbol, name);
+        if (symbol.st_name < names->d_size)
+            add_symbol(s, code, &symbol, (const char *)names->d_buf + symbol.st_name);
     }
+}
+
+/* With extended numbers, a tiny sparse file can claim billions of headers, and libelf allocates for
+ * each. No linked program needs them. These two values read alike in both byte orders. */
+static bool has_plain_counts(int fd)
+{
+    union {
+        Elf32_Ehdr narrow;
+        Elf64_Ehdr wide;
+    } header;
+    if (!read_at(fd, &header, sizeof header, 0))
+        return false;
+    return header.wide.e_ident[EI_CLASS] == ELFCLASS32
+               ? header.narrow.e_shnum && header.narrow.e_phnum != PN_XNUM
+               : header.wide.e_shnum && header.wide.e_phnum != PN_XNUM;
 }
 
 void symbols_load_elf(struct symbols *s, int fd, int debug)
@@ -114,7 +140,7 @@ void symbols_load_elf(struct symbols *s, int fd, int debug)
     struct code code = { 0 };
     elf_version(EV_CURRENT);
     const int files[] = { fd, debug };
-    for (size_t i = 0; i < ARRAY_SIZE(files) && files[i] >= 0; i++) {
+    for (size_t i = 0; i < ARRAY_SIZE(files) && files[i] >= 0 && has_plain_counts(files[i]); i++) {
         Elf *elf = elf_begin(files[i], ELF_C_READ, NULL);
         if (i == 0)
             find_code(elf, &code);

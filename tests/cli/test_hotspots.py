@@ -1,8 +1,10 @@
 """--hotspots on this machine, with a program whose time is split 70 to 30."""
 
+import ctypes
 import json
 import os
 import re
+import select
 import shutil
 import signal
 import struct
@@ -19,6 +21,8 @@ LIBRARY = "libsplit-library.so"
 SAMPLING = ("-q", "--hotspots-event", "cpu-clock")
 DEMANGLES = b"anonymous namespace" in RECORD.read_bytes()
 needs_libelf = unittest.skipUnless("libelf" in recorder.LIBRARIES, "built without libelf")
+needs_debug_folder = unittest.skipUnless(os.path.isdir("/usr/lib/debug"),
+                                         "there is no /usr/lib/debug to cover")
 
 
 def rows(path, *arguments):
@@ -151,18 +155,49 @@ class Command(Case):
         self.assertEqual(second["function"], "thirty")  # From .dynsym.
         self.assertRegex(report("hotspots", self.file).stdout, r"Unresolved: \d+ of \d+ .* split")
 
-    @needs_mounts
-    @needs_tool("objcopy")
-    @unittest.skipUnless(os.path.isdir("/usr/lib/debug"), "there is no /usr/lib/debug to cover")
-    def test_a_debug_file_in_the_process_s_own_mounts(self):
+    def debug_path(self):
         build_id = re.search(r"Build ID: (\w+)", run("readelf", "-n", self.split).stdout)[1]
         debug = self.tmp / "debug" / ".build-id" / build_id[:2] / f"{build_id[2:]}.debug"
         debug.parent.mkdir(parents=True)
-        run("objcopy", "--only-keep-debug", self.split, debug)
-        run("strip", self.split)
+        return debug
+
+    def record_with_own_debug_files(self):
         self.record("--", "unshare", "--mount", "sh", "-c",
                     f"mount --bind {self.tmp}/debug /usr/lib/debug && {self.split} 1")
+
+    @needs_mounts
+    @needs_tool("objcopy")
+    @needs_debug_folder
+    def test_a_debug_file_in_the_process_s_own_mounts(self):
+        run("objcopy", "--only-keep-debug", self.split, self.debug_path())
+        run("strip", self.split)
+        self.record_with_own_debug_files()
         self.assertSplit()
+
+    @needs_mounts
+    @needs_tool("readelf")
+    @needs_debug_folder
+    def test_a_link_to_a_file_of_the_kernel_is_not_opened(self):
+        libc, in_open = ctypes.CDLL(None), 0x20
+        with open(f"/proc/{os.getpid()}/limits") as ours, open(libc.inotify_init(), "rb") as opens:
+            self.debug_path().symlink_to(ours.name)
+            watch = libc.inotify_add_watch(opens.fileno(), ours.name.encode(), in_open)
+            self.assertGreater(watch, 0)
+            self.record_with_own_debug_files()
+            self.assertEqual(select.select([opens], [], [], 0)[0], [])
+        self.assertSplit()
+
+    def test_a_sparse_file_that_claims_millions_of_sections(self):
+        sections = 2_000_000
+        with open(self.split, "r+b") as file:
+            (table,) = struct.unpack_from("<Q", file.read(64), 0x28)
+            os.pwrite(file.fileno(), bytes(2), 0x3C)  # Their number is then the first one's size.
+            os.pwrite(file.fileno(), struct.pack("<Q", sections), table + 0x20)
+            file.truncate(table + 64 * sections)
+        status = record("-o", self.file, *SAMPLING, "--", "sh", "-c",
+                        f"{self.split} 0.5; cat /proc/$PPID/status").stdout
+        self.assertLess(int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]), 200_000)
+        self.assertIn("thirty", totals(self.file))
 
     def test_a_file_that_only_looks_like_elf(self):
         with open(self.split, "r+b") as file:
