@@ -1,6 +1,8 @@
 #include "record/hotspots/rings.h"
 
+#include "record/hotspots/options.h"
 #include "record/perf/batch.h"
+#include "record/perf/stamp.h"
 #include "record/tasks/proc.h"
 
 #include <errno.h>
@@ -18,13 +20,15 @@ struct sites {
     ARRAY(struct site) list;
 };
 
-/* A hybrid CPU has a PMU for each kind of core, and the event must name it. */
-static uint64_t cycles_on(const struct pmus *pmus, int32_t cpu)
+void attr_pin_cycles(struct perf_event_attr *attr, const struct pmus *pmus, int32_t cpu)
 {
+    attr->type = PERF_TYPE_HARDWARE;
+    attr->config = PERF_COUNT_HW_CPU_CYCLES;
+    attr->pinned = 1;
+    /* A hybrid CPU has a PMU for each kind of core, and the event must name it. */
     array_each (device, pmus->list)
         if (pmus->core_count > 1 && device->pmu.core && pmu_is_on(device, cpu))
-            return (uint64_t)device->pmu.type << 32 | PERF_COUNT_HW_CPU_CYCLES;
-    return PERF_COUNT_HW_CPU_CYCLES;
+            attr->config = (uint64_t)device->pmu.type << 32 | PERF_COUNT_HW_CPU_CYCLES;
 }
 
 static struct perf_event_attr attr_for(const struct ticks *ticks, const struct session *s,
@@ -54,12 +58,10 @@ static struct perf_event_attr attr_for(const struct ticks *ticks, const struct s
         .clockid = CLOCK_MONOTONIC, /* CLOCK_BOOTTIME is refused for hardware events. */
     };
     /* A task may map its code on a CPU that -C has left out. */
-    if (!target_wants(s, SCOPE_CPU, site.cpu)) {
+    if (!target_wants(s, SCOPE_CPU, site.cpu))
         attr.config = PERF_COUNT_SW_DUMMY;
-    } else if (ticks->unit == TICK_CYCLES) {
-        attr.type = PERF_TYPE_HARDWARE;
-        attr.config = cycles_on(&s->host->pmus, site.cpu);
-    }
+    else if (ticks->unit == TICK_CYCLES)
+        attr_pin_cycles(&attr, &s->host->pmus, site.cpu);
     return attr;
 }
 
@@ -161,7 +163,7 @@ int rings_open(struct rings *rings, struct session *s)
 {
     const struct cpuset *online = &s->host->topology.online;
     /* A CPU's own events never resume, while a task's do. */
-    const bool follows = target_is_task(&s->target) && s->target.kind != TARGET_CGROUP;
+    const bool follows = !on_whole_cpus(s);
     size_t kept = 0;
     array_each (ring, rings->list) {
         if (follows || (cpuset_has(online, ring->cpu) && is_running(&ring->ring)))
@@ -192,9 +194,8 @@ void rings_close(struct rings *rings)
 
 uint64_t record_time(const struct perf_event_header *record)
 {
-    const uint64_t *words = (const void *)record;
-    return record->type == PERF_RECORD_SAMPLE ? ((const struct sample_head *)words)->time_ns
-                                              : words[record->size / sizeof *words - 1];
+    const struct sample_head *sample = (const void *)record;
+    return record->type == PERF_RECORD_SAMPLE ? sample->time_ns : trailing_time(record);
 }
 
 /* Takes at most one ring's worth, however fast the kernel writes. */
@@ -205,8 +206,7 @@ static bool copy_records(struct rings *rings, struct ring *ring, uint64_t until_
     const struct perf_event_header *record;
     while (rings->records.size < end && (record = ring_peek(ring, &rings->scratch))) {
         const uint64_t time_ns = record_time(record);
-        /* In a time namespace our clock is not the kernel's, so nothing waits for long. */
-        if (time_ns > until_ns && time_ns - until_ns < NS_PER_S / 2)
+        if (!is_due(time_ns, until_ns))
             break;
         array_push(rings->order, (struct queued){ time_ns, rings->records.size });
         buffer_put(&rings->records, record, record->size);

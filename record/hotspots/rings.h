@@ -12,6 +12,9 @@ struct ticks {
     bool user_only;
 };
 
+/* Pinned, since samples that took turns with other events would stand for too few cycles. */
+void attr_pin_cycles(struct perf_event_attr *, const struct pmus *, int32_t cpu);
+
 /* The start of a PERF_RECORD_SAMPLE. Every other record ends with the ids and the time. */
 struct sample_head {
     struct perf_event_header header;

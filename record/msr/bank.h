@@ -17,7 +17,8 @@ struct bank {
     uint64_t saved_counts[SLOT_COUNT];
 };
 
-/* Who has counters running. The kernel asks for interrupts or precise samples; no other tool can. */
+/* Who has counters running. The kernel asks for interrupts or precise samples; no other tool can.
+ */
 enum users {
     USERS_NONE = 0,
     USERS_KERNEL = 1,

@@ -1,6 +1,7 @@
 /* --hotspots: samples call chains, and attaches each interval's to the recording. */
 #include "format/hotspots/encode.h"
 #include "record/hotspots/collector.h"
+#include "record/hotspots/options.h"
 #include "record/plan/diagnose.h"
 #include "record/run/clocks.h"
 #include "record/run/signals.h"
@@ -32,7 +33,6 @@ enum {
 };
 
 struct hotspots {
-    bool wanted, may_use[TICK_UNIT_COUNT];
     uint64_t rate; /* 0 for the default. */
     bool lost;     /* That has been noticed. */
     struct rings rings;
@@ -52,20 +52,12 @@ static int configure(void *self, struct session *s, struct error *err)
     struct hotspots *h = self;
     const char *rate = arguments_get(&s->arguments, "hotspots-rate");
     const char *event = arguments_get(&s->arguments, "hotspots-event");
-    h->wanted = rate || event || arguments_get(&s->arguments, "hotspots");
     if (rate && (!parse_u64(rate, &h->rate) || !h->rate || h->rate > HIGHEST_RATE))
         return error_usage(err, "--hotspots-rate: '%s' is not a whole number from 1 to %d", rate,
                            HIGHEST_RATE);
-    h->may_use[TICK_CYCLES] = !event || !strcasecmp(event, "cycles");
-    h->may_use[TICK_NS] = !event || !strcasecmp(event, "cpu-clock");
-    if (!h->may_use[TICK_CYCLES] && !h->may_use[TICK_NS])
+    if (event && !hotspots_may_use(s, "cycles") && !hotspots_may_use(s, "cpu-clock"))
         return error_usage(err, "--hotspots-event: '%s' is neither cycles nor cpu-clock", event);
     return 0;
-}
-
-static bool on_whole_cpus(const struct session *s)
-{
-    return !target_is_task(&s->target) || s->target.kind == TARGET_CGROUP;
 }
 
 static uint64_t period_of(const struct hotspots *h, const struct session *s, enum tick_unit unit)
@@ -175,16 +167,16 @@ static int start_collecting(struct hotspots *h, struct session *s, struct error 
 static int open_hotspots(void *self, struct session *s, struct error *err)
 {
     struct hotspots *h = self;
-    if (!h->wanted)
+    if (!hotspots_wanted(s))
         return 0;
     struct cause cause;
     int code = ENOENT;
     if (s->host->fs.captured) {
         blame_capture(&cause);
     } else {
-        if (h->may_use[TICK_CYCLES])
+        if (hotspots_may_use(s, "cycles"))
             code = try_ticks(h, s, TICK_CYCLES);
-        if (code && h->may_use[TICK_NS])
+        if (code && hotspots_may_use(s, "cpu-clock"))
             code = try_ticks(h, s, TICK_NS);
         if (code)
             blame(h, s, code, &cause);

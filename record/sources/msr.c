@@ -1,4 +1,5 @@
 /* --backend msr: the core counters, programmed through their registers and not by the kernel. */
+#include "record/hotspots/options.h"
 #include "record/msr/device.h"
 #include "record/msr/rescue.h"
 #include "record/msr/tally.h"
@@ -30,7 +31,6 @@ static int configure(void *self, struct session *s, struct error *err)
 {
     struct backend *backend = self;
     const char *name = arguments_get(&s->arguments, "backend");
-    const char *sampled = arguments_get(&s->arguments, "hotspots-event");
     backend->chosen = name && !strcasecmp(name, "msr");
     backend->reset = arguments_get(&s->arguments, "msr-reset") != NULL;
     if (name && !backend->chosen && strcasecmp(name, "perf") != 0)
@@ -39,8 +39,7 @@ static int configure(void *self, struct session *s, struct error *err)
         return backend->reset ? error_usage(err, "--msr-reset needs --backend msr") : 0;
     if (arguments_get(&s->arguments, "selftest"))
         return error_usage(err, "--selftest checks the kernel's counters; leave out --backend msr");
-    if (arguments_get(&s->arguments, "hotspots") &&
-        (!sampled || strcasecmp(sampled, "cpu-clock") != 0))
+    if (hotspots_may_use(s, "cycles"))
         return error_usage(err, "with --backend msr, --hotspots needs --hotspots-event cpu-clock");
     if (!layout_read(&backend->layout, s->profile, s->host))
         return error_set(err,

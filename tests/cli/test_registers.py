@@ -17,7 +17,9 @@ class Backend(TestCase):
     def test_bad_options_get_one_line(self):
         for arguments, part in ((["--backend", "mrs"], "neither perf nor msr"),
                                 (["--msr-reset"], "needs --backend msr"),
-                                (["--backend", "MSR", "--hotspots"], "--hotspots-event cpu-clock")):
+                                (["--backend", "MSR", "--hotspots"], "event cpu-clock"),
+                                (["--backend", "msr", "--hotspots-rate=99"], "event cpu-clock"),
+                                (["--backend", "msr", "--hotspots-event=cycles"], "cpu-clock")):
             with self.subTest(arguments):
                 done = self.run_on(CASCADE_LAKE, "--check", *arguments, status=2)
                 self.assertOneLine(done.stderr, part)

@@ -7,6 +7,8 @@ from guest.bed.case import GuestCase, in_guest
 from support.harness import report, scalar
 
 TURNS = 50_000_000
+# More than fit at once, in groups that would fill the PMU.
+CROWD = ",".join(f"r{code}:{mode}" for code in (8, 11, 23, 24, "3c") for mode in ("u", "k", "uk"))
 
 
 def rows(recording, *arguments):
@@ -26,6 +28,17 @@ class Neoverse(GuestCase):
         self.assertEqual(len(top["build_id"]), 40)
         self.assertIn("libelf", top["unresolved"])
         self.assertBlames(result / "run.pmut", "no-libelf")
+
+    @in_guest(f"pmutape-record --hotspots -e cycles:u,{CROWD} -o run.pmut -- loop {TURNS}\n"
+              f"pmutape-record --hotspots -e cycles:u,{CROWD} -a -o all.pmut -- loop {8 * TURNS}\n"
+              f"pmutape-record -e cycles:u -o alone.pmut -- loop {TURNS}")
+    def test_sampling_takes_no_turns_and_starves_no_group(self, result):
+        cycles = scalar(result / "alone.pmut", "select sum(value) from counts")
+        for name, runs in (("run.pmut", 1), ("all.pmut", 8)):
+            with self.subTest(name):
+                self.assertClose(rows(result / name)[0]["self"], runs * cycles, 0.05)
+                self.assertEqual(scalar(result / name, "select count(distinct event) from counts "
+                                                       "where value is not null"), 16)
 
     @in_guest("pmutape-record --hotspots --hotspots-rate 5000 -e cycles -o run.pmut -- "
               "dd if=/dev/zero of=/dev/null bs=64k count=2000")

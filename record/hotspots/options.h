@@ -1,0 +1,25 @@
+/* What the options of --hotspots ask for. Other sources need it to share the PMU. */
+#pragma once
+
+#include "record/session.h"
+
+#include <strings.h>
+
+static inline bool hotspots_wanted(const struct session *s)
+{
+    return arguments_get(&s->arguments, "hotspots") ||
+           arguments_get(&s->arguments, "hotspots-rate") ||
+           arguments_get(&s->arguments, "hotspots-event");
+}
+
+/* `event` is "cycles" or "cpu-clock". */
+static inline bool hotspots_may_use(const struct session *s, const char *event)
+{
+    const char *chosen = arguments_get(&s->arguments, "hotspots-event");
+    return hotspots_wanted(s) && (!chosen || !strcasecmp(chosen, event));
+}
+
+static inline bool on_whole_cpus(const struct session *s)
+{
+    return !target_is_task(&s->target) || s->target.kind == TARGET_CGROUP;
+}
