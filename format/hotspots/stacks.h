@@ -37,10 +37,11 @@ enum lack {
 };
 
 enum loss {
-    LOSS_RECORDS,   /* That the kernel dropped. */
-    LOSS_FULL_RING, /* Times that one was found full. The kernel counts the records only later. */
-    LOSS_THROTTLED, /* Times that the kernel paused the sampling. */
-    LOSS_NO_ROOM,   /* Samples that these tables could not take. */
+    LOSS_RECORDS,     /* That the kernel dropped. */
+    LOSS_FULL_RING,   /* Times that one was found full. The kernel counts the records only later. */
+    LOSS_THROTTLED,   /* Times that the kernel paused the sampling. */
+    LOSS_NO_ROOM,     /* Samples that these tables could not take. */
+    LOSS_SHORT_LIVES, /* Threads that ended so often that their unfinished periods matter. */
     LOSS_COUNT
 };
 

@@ -6,6 +6,11 @@
 
 #define MOST_FULL 0.9 /* Leaves room for one more sample, however deep. */
 
+enum {
+    EXITS_WEIGHED = 20,
+    ENOUGH_SAMPLES = 5, /* For each thread, so that about a tenth is missed at most. */
+};
+
 struct mmap_record {
     struct perf_event_header header;
     uint32_t pid, tid;
@@ -149,10 +154,21 @@ static void take_sample(struct collector *c, const struct sample_head *sample)
     stacks_hit(&c->stacks, (struct hit){ thread_of(c, sample), chain, 1 });
 }
 
+/* A new thread starts a whole period, and what has passed of its last one is never sampled. */
+static void take_exit(struct collector *c)
+{
+    if (!c->per_thread || ++c->exits < EXITS_WEIGHED)
+        return;
+    if (c->samples < ENOUGH_SAMPLES * c->exits)
+        stacks_lose(&c->stacks, LOSS_SHORT_LIVES, c->exits);
+    c->exits = c->samples = 0;
+}
+
 void collector_take_record(void *context, const struct perf_event_header *header)
 {
     struct collector *c = context;
     if (header->type == PERF_RECORD_SAMPLE) {
+        c->samples++;
         take_sample(c, (const void *)header);
     } else if (header->type == PERF_RECORD_MMAP2) {
         const struct mmap_record *r = (const void *)header;
@@ -167,6 +183,8 @@ void collector_take_record(void *context, const struct perf_event_header *header
     } else if (header->type == PERF_RECORD_FORK) {
         const struct fork_record *r = (const void *)header;
         tasks_fork(&c->tasks, r->pid, r->tid, r->parent_pid, r->parent_tid);
+    } else if (header->type == PERF_RECORD_EXIT) {
+        take_exit(c);
     } else if (header->type == PERF_RECORD_LOST) {
         stacks_lose(&c->stacks, LOSS_RECORDS, ((const struct lost_record *)header)->count);
         tasks_doubt(&c->tasks);

@@ -9,6 +9,8 @@ struct collector {
     struct tasks tasks;
     struct stacks stacks;
     struct map frame_of, chain_of, thread_of, function_of;
+    bool per_thread;         /* Each thread has its own period, and not each CPU. */
+    uint64_t exits, samples; /* Since exits were last weighed. */
 };
 
 /* These two take a collector, and suit rings_drain and namer_collect. */

@@ -157,6 +157,7 @@ static int start_collecting(struct hotspots *h, struct session *s, struct error 
 {
     if (!(h->collector.tasks.namer = namer_start(err)))
         return -1;
+    h->collector.per_thread = !on_whole_cpus(s);
     h->collector.stacks.unit = h->rings.ticks.unit;
     h->collector.stacks.period = h->rings.ticks.period;
     session_every(s, DRAIN_NS, drain, h);

@@ -101,6 +101,7 @@ const char *loss_words(enum loss loss)
         [LOSS_FULL_RING] = "times that the recorder found a buffer of the kernel full",
         [LOSS_THROTTLED] = "times that the kernel paused the sampling, as its rate was too high",
         [LOSS_NO_ROOM] = "samples beyond the limit on different stacks in one interval",
+        [LOSS_SHORT_LIVES] = "threads that lived too briefly to be sampled well; try -a",
     };
     return words[loss];
 }

@@ -218,6 +218,12 @@ class Command(Case):
 
 @needs_tasks
 class Losses(Case):
+    def test_threads_that_end_before_their_first_sample(self):
+        self.record("--hotspots-rate", 10, "--", BIN / "run-threads", "churn", 110)
+        self.assertEqual(scalar(self.file, "select sum(count) from hotspot_losses "
+                                           "where what like '%too briefly%'"), 100)
+        self.assertIn("hotspots-lost", codes(self.file))
+
     def test_a_stopped_recorder_counts_what_it_missed(self):
         process = self.start(*SAMPLING, "--hotspots-rate", 10000, "--", self.split, 600)
         wait_for(lambda: scalar(self.file, "select count(*) from stacks"))
