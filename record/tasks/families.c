@@ -198,13 +198,18 @@ void families_close(struct families *f)
     array_free(f->batches);
 }
 
+void blame_foreign_task(struct cause *cause)
+{
+    cause_set(cause, "not-your-task",
+              "the task is another user's, or has raised privileges, so it may not be traced");
+    cause_remedy(cause, "use sudo, or grant CAP_PERFMON");
+}
+
 void diagnose_task(struct session *s, const struct batch *batch, int code, struct cause *cause)
 {
     /* The trial on ourselves passed, so a refusal is about this task. */
     if (code == EACCES) {
-        cause_set(cause, "not-your-task",
-                  "the task is another user's, or has raised privileges, so it may not be traced");
-        cause_remedy(cause, "use sudo, or grant CAP_PERFMON");
+        blame_foreign_task(cause);
     } else if (code == EPERM) {
         cause_set(cause, "locked-memory", "no more memory may be locked for the kernel's rings");
         cause_remedy(cause, "raise ulimit -l or kernel.perf_event_mlock_kb");

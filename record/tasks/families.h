@@ -42,3 +42,4 @@ void families_close(struct families *);
 struct site task_site(const struct session *, pid_t tid, bool inherit);
 /* Why a task refused counters with this errno. */
 void diagnose_task(struct session *, const struct batch *, int code, struct cause *);
+void blame_foreign_task(struct cause *);

@@ -225,7 +225,9 @@ class Losses(Case):
         self.assertIn("hotspots-lost", codes(self.file))
 
     def test_a_stopped_recorder_counts_what_it_missed(self):
-        process = self.start(*SAMPLING, "--hotspots-rate", 10000, "--", self.split, 600)
+        # On one CPU, since the kernel gives its count only with that CPU's next record.
+        process = self.start(*SAMPLING, "--hotspots-rate", 10000, "--",
+                             "taskset", "-c", min(os.sched_getaffinity(0)), self.split, 600)
         wait_for(lambda: scalar(self.file, "select count(*) from stacks"))
         with open(f"/proc/{process.pid}/task/{process.pid}/children") as children:
             child = children.read().split()[0]
@@ -235,13 +237,19 @@ class Losses(Case):
                 return int(stat.read().split()[13])
 
         process.send_signal(signal.SIGSTOP)
-        enough = ticks() + 40 * min(os.cpu_count(), 3)
+        enough = ticks() + 60
         wait_for(lambda: ticks() > enough)
         process.send_signal(signal.SIGCONT)
         time.sleep(0.3)
         self.stop(process, status=128 + signal.SIGTERM)
         self.assertIn("hotspots-lost", codes(self.file))
         self.assertRegex(report("hotspots", self.file).stdout, r"Lost: .* dropped: [1-9]")
+
+    @needs_root
+    @needs_paranoid_2
+    def test_another_user_s_task_is_not_blamed_on_the_sysctl(self):
+        checked = self.as_nobody("--check", "--hotspots", "-p", os.getpid(), "-e", "proc/user/")
+        self.assertIn("not-your-task", recorder.Check(checked.stdout).causes)
 
     def test_bad_options(self):
         for option, text in (("--hotspots-rate=0", "1 to"), ("--hotspots-event=x", "cycles")):
