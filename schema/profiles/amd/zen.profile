@@ -15,14 +15,14 @@ event l1_accesses = \
     floor 1 * task_clock after 0.05
 signal l1_hits = max(0, l1_accesses - l1_misses)
     about Loads and stores dispatched, less the lines that they had to fetch.
-event l2_hits = cpu/event=0x64,umask=0xf6,name=l2_cache_req_stat.ic_dc_hit_in_l2/
-    about Requests from L1 for data and code that hit L2.
-event l2_misses = cpu/event=0x64,umask=0x09,name=l2_cache_req_stat.ic_dc_miss_in_l2/
-    about Requests from L1 for data and code that missed L2.
 
 # Event 0x43 counts the lines fetched into L1 on demand, with a bit for each source.
 event l1_misses = cpu/event=0x43,umask=0xff,name=ls_dmnd_fills_from_sys.all/
     about Lines that loads and stores fetched into L1, those on a wrong path included.
+event l2_hits = cpu/event=0x43,umask=0x01,name=ls_dmnd_fills_from_sys.local_l2/
+    about Lines that loads and stores fetched from this core's L2.
+signal l2_misses = l3_hits + l3_misses
+    about Lines that loads and stores fetched from beyond L2.
 event l3_hits = cpu/event=0x43,umask=0x02,name=ls_dmnd_fills_from_sys.local_ccx/
     about Lines fetched on demand from this core complex. On Zen 2, also from others in the socket.
 event l3_misses = cpu/event=0x43,umask=0xdc,name=ls_dmnd_fills_from_sys.beyond_ccx/
@@ -39,7 +39,7 @@ event l3_request_misses = amd_l3/event=0x04,umask=0x01,name=l3_lookup_state.l3_m
 
 # Cycles and instructions take two of the six counters, and the NMI watchdog a third.
 group basic = instructions cycles
-group core = instructions cycles l3_misses l3_hits
+group core = instructions cycles l3_misses l3_hits l2_hits
 group l1 = l1_hits l1_misses
 group l3 = l3_misses l3_hits
 group numa = local_dram_loads remote_dram_loads remote_cache_loads l3_misses

@@ -24,6 +24,19 @@ event fetch_latency_slots = cpu_core/topdown-fetch-lat/ \
 event mispredict_slots = cpu_core/topdown-br-mispredict/ \
     + cpu_atom/event=0x73,umask=0x04,name=TOPDOWN_BAD_SPECULATION.MISPREDICT/
 
+# What only P-cores count is divided by their cycles and slots, as a task runs on both kinds.
+event big_core_cycles = cpu_core/cycles/
+event big_retiring_slots = cpu_core/topdown-retiring/
+event big_bad_speculation_slots = cpu_core/topdown-bad-spec/
+event big_frontend_slots = cpu_core/topdown-fe-bound/
+event big_backend_slots = cpu_core/topdown-be-bound/
+signal big_slots = \
+    big_retiring_slots + big_bad_speculation_slots + big_frontend_slots + big_backend_slots
+signal memory_bound = memory_slots / big_slots
+signal core_bound = max(0, big_backend_slots - memory_slots) / big_slots
+signal heavy_operations = heavy_slots / big_slots
+signal light_operations = max(0, big_retiring_slots - heavy_slots) / big_slots
+
 event load_stalls = cpu_core/event=0xa6,umask=0x21,cmask=5,name=EXE_ACTIVITY.BOUND_ON_LOADS/
 event l1_miss_stalls = cpu_core/event=0x47,umask=0x03,cmask=3,name=MEMORY_ACTIVITY.STALLS_L1D_MISS/
 event l2_miss_stalls = cpu_core/event=0x47,umask=0x05,cmask=5,name=MEMORY_ACTIVITY.STALLS_L2_MISS/

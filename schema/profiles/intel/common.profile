@@ -25,11 +25,12 @@ event l2_hits = cpu/event=0xd1,umask=0x02,name=MEM_LOAD_RETIRED.L2_HIT/ \
     about Retired loads that hit L2.
 
 # Each stall count includes the next. The differences stop at 0, since multiplexed counts can cross.
-signal l1_bound = max(0, load_stalls - l1_miss_stalls) / cycles
-signal l2_bound = max(0, l1_miss_stalls - l2_miss_stalls) / cycles
-signal l3_bound = max(0, l2_miss_stalls - l3_miss_stalls) / cycles
-signal dram_bound = l3_miss_stalls / cycles
-signal store_bound = store_stalls / cycles
+signal big_core_cycles = cycles
+signal l1_bound = max(0, load_stalls - l1_miss_stalls) / big_core_cycles
+signal l2_bound = max(0, l1_miss_stalls - l2_miss_stalls) / big_core_cycles
+signal l3_bound = max(0, l2_miss_stalls - l3_miss_stalls) / big_core_cycles
+signal dram_bound = l3_miss_stalls / big_core_cycles
+signal store_bound = store_stalls / big_core_cycles
 signal l1_missed_loads = l1_misses + l1_fill_buffer_hits
 
 # L2 is a group of its own: where the NMI watchdog holds one of four counters,

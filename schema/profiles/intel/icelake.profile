@@ -36,7 +36,7 @@ signal heavy_operations = retired_uops / issued_uops * microcode_uops / slots \
     + retiring * max(0, first_decoder_uops - first_decoder_cycles) / decoded_uops
 
 # There are eight counters, though only four take cache events.
-group core += l2_misses l2_hits branches branch_misses
+group core += l3_hits branches branch_misses
 group level1 = slots sorted_slots dropped_uops backend_clears cycles instructions
 group level2 = undelivered_cycles branch_misses clears
 group heavy = retired_uops issued_uops microcode_uops decoded_uops first_decoder_uops \

@@ -17,9 +17,9 @@ event l1_miss_pending_cycles = cpu_core/event=0x48,umask=0x01,name=L1D_PENDING.L
 event l1_missed_loads = cpu_core/event=0x49,umask=0x01,name=L1D_MISS.LOAD/
 signal l1_miss_stalls = NULL
 signal l2_miss_stalls = NULL
-signal l1_bound = l1_stalls / cycles
-signal l2_bound = l2_stalls / cycles
-signal l3_bound = l3_stalls / cycles
+signal l1_bound = l1_stalls / big_core_cycles
+signal l2_bound = l2_stalls / big_core_cycles
+signal l3_bound = l3_stalls / big_core_cycles
 
 group miss_stalls = l1_stalls l2_stalls l3_stalls l3_miss_stalls store_stalls
 

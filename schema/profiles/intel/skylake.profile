@@ -7,6 +7,13 @@ signal l2_requests = NULL
 signal l2_hit_ratio = l2_hits / (l2_hits + l2_misses)
 event l2_fills = cpu/event=0xf1,umask=0x1f,name=L2_LINES_IN.ALL/
 
+# With SMT there are four counters, and the NMI watchdog costs one. So the default leaves out hits
+# in L3: a load that missed L2 either missed L3 or did not.
+event l3_hit_loads = cpu/event=0xd1,umask=0x04,name=MEM_LOAD_RETIRED.L3_HIT/
+signal l3_hits = l3_hit_loads | max(0, l2_misses - l3_misses)
+    about Retired loads that hit L3. Where that is not counted, those that missed L2 and not L3.
+group core = instructions cycles ref_cycles l3_misses l2_misses l2_hits
+
 event dtlb_load_misses = cpu/event=0x08,umask=0x0e,name=DTLB_LOAD_MISSES.WALK_COMPLETED/ \
     | dTLB-load-misses
 event dtlb_store_misses = cpu/event=0x49,umask=0x0e,name=DTLB_STORE_MISSES.WALK_COMPLETED/ \

@@ -14,8 +14,8 @@ RETIRED_LOADS = {"l1_hits": [0x01D1], "l1_misses": [0x08D1], "l2_hits": [0x02D1]
 SANDY_BRIDGE_CACHES = {"l1_hits": [0x01D1], "l1_misses": [0x81D0, -0x01D1, -0x40D1],
                        "l2_hits": [0x0124], "l2_requests": [0x0324], "l2_misses": [0x4F2E],
                        "l3_hits": [0x4F2E, -0x412E], "l3_misses": [0x412E]}
-ZEN_CACHES = {"l1_hits": [0x0729, -0xFF43], "l1_misses": [0xFF43], "l2_hits": [0xF664],
-              "l2_misses": [0x0964], "l3_hits": [0x0243], "l3_misses": [0xDC43]}
+ZEN_CACHES = {"l1_hits": [0x0729, -0xFF43], "l1_misses": [0xFF43], "l2_hits": [0x0143],
+              "l2_misses": [0x0243, 0xDC43], "l3_hits": [0x0243], "l3_misses": [0xDC43]}
 # Bytes for each count of an encoding.
 QPI = {"link_in_bytes": {0x200802: 8, 0x200403: 8}, "link_out_bytes": {0x0600: 8},
        "capacity": {0x14: 2 * 8}}

@@ -27,7 +27,7 @@ INTEL_EVENTS = {
 INTEL_RATES = {
     0x00C0: 900 * MEGA, 0x003C: 800 * MEGA, 0x0300: 600 * MEGA, 0x00C4: 150 * MEGA,
     0x00C5: 3 * MEGA, 0x4F2E: 4 * MEGA, 0x412E: 1 * MEGA, 0x81D0: 310 * MEGA, 0x82D0: 90 * MEGA,
-    0x01D1: 180 * MEGA, 0x02D1: 6 * MEGA, 0x04D1: 1.2 * MEGA, 0x08D1: 12 * MEGA, 0x10D1: 3 * MEGA,
+    0x01D1: 180 * MEGA, 0x02D1: 6 * MEGA, 0x08D1: 12 * MEGA, 0x10D1: 3 * MEGA,
     0x20D1: 0.7 * MEGA, 0x40D1: 5 * MEGA, 0x0324: 14 * MEGA, 0x0124: 8 * MEGA}
 TOPDOWN = {"retiring": 0.30, "bad-spec": 0.05, "fe-bound": 0.15, "be-bound": 0.50,
            "heavy-ops": 0.04, "br-mispredict": 0.03, "fetch-lat": 0.08, "mem-bound": 0.28}
@@ -71,8 +71,11 @@ def intel_rules(general):
 
 def intel_core(machine, name):
     units = units_of(machine, "cpu")
+    rates = varied("cpu", units, INTEL_RATES)
+    # A load that misses L2 hits or misses L3.
+    rates[0x04D1] = tuple(l2 - l3 for l2, l3 in zip(rates[0x10D1], rates[0x20D1]))
     return Pmu("cpu", "core", units, {**INTEL_FORMATS, "any": "config:21"}, intel_rules(4),
-               varied("cpu", units, INTEL_RATES), events=INTEL_EVENTS, caps={"pmu_name": name})
+               rates, events=INTEL_EVENTS, caps={"pmu_name": name})
 
 
 def golden_cove(machine):
@@ -206,7 +209,7 @@ def zen_core(machine):
               "ref-cycles": "event=0x120,umask=0x01"}
     lowest = {0x00C0: 900 * MEGA, 0x0076: 800 * MEGA, 0x1_0000_0120: 600 * MEGA,
               0x00C2: 150 * MEGA, 0x00C3: 3 * MEGA, 0xFF60: 20 * MEGA, 0x0964: 3 * MEGA,
-              0xF664: 6 * MEGA, 0x0129: 300 * MEGA, 0x0729: 500 * MEGA, 0xFF43: 12 * MEGA,
+              0x0143: 6 * MEGA, 0x0129: 300 * MEGA, 0x0729: 500 * MEGA, 0xFF43: 12 * MEGA,
               0x0243: 1.2 * MEGA, 0xDC43: 0.7 * MEGA}
     formats = {**SELECTOR, "event": "config:0-7,32-35", "cmask": "config:24-31"}
     return Pmu("cpu", "core", units, formats, (Rule(0x3F),), varied("cpu", units, lowest),
