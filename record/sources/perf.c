@@ -2,6 +2,7 @@
 #include "record/perf/descriptors.h"
 #include "record/perf/resolve.h"
 #include "record/perf/units.h"
+#include "record/perf/witness.h"
 #include "record/plan/diagnose.h"
 
 #include <string.h>
@@ -12,12 +13,15 @@ struct follower {
     struct group *group;
     int *fds;
     uint64_t ran[VALUE_FIRST]; /* For batch_watch. */
+    uint64_t *sampled;         /* The group's values at the last sample. */
+    uint64_t *withheld;        /* What is taken off each reading. */
 };
 
 struct perf {
     struct session *session;
     struct units units;
     ARRAY(struct follower) followers;
+    struct witness witness;
 };
 
 static enum offer offer(void *self, struct session *s, const struct request *request,
@@ -46,7 +50,11 @@ static void follow_command(struct perf *perf, struct session *s, struct batch *b
 {
     size_t count = batch->counters.count;
     pid_t pid = s->target.pid;
-    struct follower follower = { batch, NULL, arena_alloc(&s->arena, count * sizeof(int)) };
+    size_t size = (VALUE_FIRST + count) * sizeof(uint64_t);
+    struct follower follower = { .batch = batch,
+                                 .fds = arena_alloc(&s->arena, count * sizeof(int)),
+                                 .sampled = arena_alloc(&s->arena, size),
+                                 .withheld = arena_alloc(&s->arena, size) };
     struct site site = { .pid = pid, .cpu = -1, .inherit = true, .on_exec = true };
     int code = s->dry ? 0 : batch_open(batch, site, follower.fds);
     array_each (counter, batch->counters) {
@@ -72,20 +80,47 @@ static int open_batches(void *self, struct session *s, struct error *err)
     struct perf *perf = self;
     descriptors_claim(s);
     units_open(&perf->units, s);
-    array_each (batch, s->batches)
-        if (s->target.kind == TARGET_COMMAND && batch_scope(*batch) == SCOPE_PROCESS &&
-            !(*batch)->dropped)
+    bool followed = false;
+    array_each (batch, s->batches) {
+        if (s->target.kind != TARGET_COMMAND || (*batch)->dropped)
+            continue;
+        followed |= scope_is_task(batch_scope(*batch));
+        if (batch_scope(*batch) == SCOPE_PROCESS)
             follow_command(perf, s, *batch);
+    }
+    if (followed && !s->dry)
+        witness_open(&perf->witness, s);
     return 0;
 }
 
 static void read_batches(void *self, struct session *s, int64_t time_ns)
 {
     struct perf *perf = self;
-    array_each (follower, perf->followers)
-        if (batch_read(follower->batch, follower->fds[0], follower->group->values))
-            batch_watch(follower->batch, s, follower->group->values, follower->ran);
+    array_each (follower, perf->followers) {
+        uint64_t *values = follower->group->values;
+        if (!batch_read(follower->batch, follower->fds[0], values))
+            continue;
+        batch_watch(follower->batch, s, values, follower->ran);
+        for (size_t i = 0; i < VALUE_FIRST + follower->group->event_count; i++)
+            values[i] -= follower->withheld[i];
+    }
     units_read(&perf->units, s, time_ns);
+}
+
+/* An interval in which a group was enabled and never ran is missing. */
+static void settle_followers(void *self, struct session *s, int64_t time_ns)
+{
+    struct perf *perf = self;
+    bool withhold = witness_objects(&perf->witness, s, time_ns);
+    array_each (follower, perf->followers) {
+        uint64_t *values = follower->group->values;
+        for (size_t i = 0; i < VALUE_FIRST + follower->group->event_count; i++) {
+            uint64_t passed = i == VALUE_ENABLED ? (uint64_t)(time_ns - s->sampled_ns) : 0;
+            uint64_t total = withhold ? follower->sampled[i] + passed : values[i];
+            follower->withheld[i] += values[i] - total;
+            values[i] = follower->sampled[i] = total;
+        }
+    }
 }
 
 static void refresh(void *self, struct session *s)
@@ -99,6 +134,7 @@ static void close_batches(void *self)
     array_each (follower, perf->followers)
         batch_close(follower->batch, follower->fds);
     array_free(perf->followers);
+    witness_close(&perf->witness);
     units_close(&perf->units);
     if (perf->session)
         batches_free(perf->session);
@@ -112,6 +148,7 @@ const struct source perf_source = {
     .prepare = prepare,
     .open = open_batches,
     .read = read_batches,
+    .attach = settle_followers,
     .refresh = refresh,
     .close = close_batches,
 };
