@@ -19,7 +19,7 @@ static const struct option options[] = {
     { "force", 0, NULL, "replace an existing file" },
     { "dir", 0, "DIR", "write a series of files into this folder" },
     { "keep-size", 0, "SIZE", "with --dir: delete the oldest files beyond this size" },
-    { "keep-time", 0, "DURATION", "with --dir: delete files older than this" },
+    { "keep-time", 0, "DURATION", "with --dir: delete files older than this, such as 7d" },
     { "interval", 'I', "DURATION", "time between samples; a bare number is ms (1s)" },
     { "duration", 0, "DURATION", "stop after this long; a bare number is seconds" },
     { "profile", 'P', "NAME,...", "record these sets of events, or profile files (default)" },
@@ -103,6 +103,7 @@ static int check_combinations(const struct session *s, struct error *err)
     return 0;
 }
 
+/* With `bare_ns` 0 a unit is required, for where a wrong guess would delete files. */
 static int read_time(const struct session *s, const char *name, int64_t bare_ns, int64_t least_ns,
                      int64_t *ns, struct error *err)
 {
@@ -111,6 +112,8 @@ static int read_time(const struct session *s, const char *name, int64_t bare_ns,
         return 0;
     if (parse_duration(text, bare_ns, ns, err) < 0)
         return error_context(err, "--%s", name);
+    if (!bare_ns && !strpbrk(text, "smhdSMHD"))
+        return error_usage(err, "--%s needs a unit, as in %sd or %sh", name, text, text);
     if (*ns < least_ns || *ns > LONGEST_TIME_NS)
         return error_usage(err, "--%s must be between %gms and 36500d", name,
                            (double)least_ns / 1e6);
@@ -124,7 +127,7 @@ static int read_limits(struct session *s, struct error *err)
     set->duration_ns = set->keep_ns = FOREVER;
     if (read_time(s, "interval", NS_PER_MS, SHORTEST_INTERVAL_NS, &set->interval_ns, err) < 0 ||
         read_time(s, "duration", NS_PER_S, 0, &set->duration_ns, err) < 0 ||
-        read_time(s, "keep-time", NS_PER_S, NS_PER_S, &set->keep_ns, err) < 0)
+        read_time(s, "keep-time", 0, NS_PER_S, &set->keep_ns, err) < 0)
         return -1;
     const char *size = arguments_get(&s->arguments, "keep-size");
     set->keep_bytes = set->keep_ns == FOREVER ? DEFAULT_KEEP_BYTES : UINT64_MAX;

@@ -76,8 +76,7 @@ int record(struct session *s, struct error *err)
     int status = run(&r, s, err) < 0 ? error_print(PROGRAM, err) : STATUS_DONE;
     session_close_sources(s);
     sampler_close(&r.sampler);
-    signals_release();
     output_close(&r.output);
-    command_wait(&r.command, caught.from_terminal ? 0 : caught.stop);
+    command_wait(&r.command);
     return r.command.status ? r.command.status : status;
 }

@@ -49,7 +49,8 @@ void pmus_discover(struct pmus *pmus, struct sysfs *fs, const struct topology *t
         pmu.uncore = !pmu.pmu.core && sysfs_exists(fs, SYS_PMUS "/%s/cpumask", *name);
         pmu_read_cpus(&pmu, fs);
         pmu.span = pmu.uncore ? span_of(&pmu.cpus, topology, sockets) : SCOPE_CPU;
-        pmus->core_count += pmu.pmu.core;
+        /* A hybrid model without E-cores still lists their PMU. */
+        pmus->core_count += pmu.pmu.core && (pmu.everywhere || pmu.cpus.cpus.count);
         array_push(pmus->list, pmu);
     }
     names_free(&names);

@@ -16,7 +16,7 @@ struct host_pmu {
 
 struct pmus {
     ARRAY(struct host_pmu) list; /* Never changes once read. */
-    size_t core_count;
+    size_t core_count;           /* Those that have CPUs. */
     struct arena arena;
 };
 

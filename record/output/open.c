@@ -9,6 +9,21 @@
 #include <string.h>
 #include <unistd.h>
 
+/* Writers do not mix in a device such as /dev/null. */
+static bool is_open_as(const struct stat *file, int fd)
+{
+    struct stat open;
+    return !S_ISCHR(file->st_mode) && fstat(fd, &open) == 0 && open.st_dev == file->st_dev &&
+           open.st_ino == file->st_ino;
+}
+
+static bool is_standard_output(const char *path)
+{
+    struct stat file;
+    return !strcmp(path, "-") || !strcmp(path, "/dev/stdout") ||
+           (stat(path, &file) == 0 && is_open_as(&file, STDOUT_FILENO));
+}
+
 static int open_standard_output(struct output *out, struct error *err)
 {
     if (isatty(STDOUT_FILENO))
@@ -66,12 +81,15 @@ int output_open(struct output *out, struct session *s, struct error *err)
 {
     const struct settings *settings = &s->settings;
     out->path = settings->folder ? settings->folder : settings->output;
-    bool standard = !strcmp(out->path, "-") || !strcmp(out->path, "/dev/stdout");
-    int result = settings->folder ? open_in_folder(out, err)
-                 : standard       ? open_standard_output(out, err)
-                                  : open_file(out, settings->force, err);
+    int result = settings->folder                ? open_in_folder(out, err)
+                 : is_standard_output(out->path) ? open_standard_output(out, err)
+                                                 : open_file(out, settings->force, err);
     struct stat file;
-    out->stream = result == 0 && fstat(out->fd, &file) == 0 && !S_ISREG(file.st_mode);
+    bool known = result == 0 && fstat(out->fd, &file) == 0;
+    if (known && s->target.command && is_open_as(&file, STDERR_FILENO))
+        return error_usage(err, "the command's standard error would mix into the recording; "
+                                "send one of them elsewhere");
+    out->stream = known && !S_ISREG(file.st_mode);
     writer_switch(s->writer, out->fd);
     return result;
 }

@@ -65,3 +65,5 @@ enum trial {
     TRIAL_IDLE, /* It opened, but got no time on the counters. */
 };
 enum trial batch_try(struct session *, const struct batch *);
+/* Whether batches of one PMU, each of which runs alone, have to take turns when all are open. */
+bool batches_take_turns(struct session *, struct batch *const *, size_t count);

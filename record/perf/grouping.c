@@ -52,13 +52,18 @@ static struct batch *add_batch(struct session *s, struct counter *leader)
     return batch;
 }
 
+static bool watchdog_holds_one(struct session *s, const struct pmu *pmu)
+{
+    return pmu->core && sysfs_number(&s->host->fs, 0, "proc/sys/kernel/nmi_watchdog") > 0;
+}
+
 /* The counter stays open, because whoever holds the hardware may let go. */
 static void blame_holders(struct session *s, const struct counter *counter)
 {
     struct cause cause;
     cause_set(&cause, "counters-held",
               "even alone, these got no time on a counter: other programs have pinned them all");
-    if (counter->pmu->core && sysfs_number(&s->host->fs, 0, "proc/sys/kernel/nmi_watchdog") > 0)
+    if (watchdog_holds_one(s, counter->pmu))
         cause_remedy(
             &cause, "stop other monitoring agents, or free one counter with kernel.nmi_watchdog=0");
     else
@@ -107,6 +112,26 @@ static void fit(struct session *s, const struct batch *wished)
         array_push(batch->counters, wished->counters.at[i]);
 }
 
+static void remark_on_turns(struct session *s, const struct pmu *pmu)
+{
+    ARRAY(struct batch *) rivals = { 0 };
+    array_each (batch, s->batches)
+        if ((*batch)->hardware && !(*batch)->stalled && (*batch)->counters.at[0]->pmu == pmu)
+            array_push(rivals, *batch);
+    if (batches_take_turns(s, rivals.at, rivals.count)) {
+        struct cause cause;
+        cause_set(&cause, "multiplexed",
+                  "there are more events than free counters, so they take turns and are scaled; "
+                  "the timer for that can keep idle CPUs from deep sleep");
+        cause_remedy(&cause, "record fewer events%s",
+                     watchdog_holds_one(s, pmu) ? ", or free one counter with kernel.nmi_watchdog=0"
+                                                : "");
+        cause.remark = true;
+        notices_add(&s->notices, &cause, pmu->name, NULL);
+    }
+    array_free(rivals);
+}
+
 void batches_plan(struct session *s)
 {
     gather_fractions(s);
@@ -132,6 +157,8 @@ void batches_plan(struct session *s)
     }
     array_free(wished.counters);
     free(placed);
+    array_each (device, s->host->pmus.list)
+        remark_on_turns(s, &device->pmu);
 }
 
 void batches_free(struct session *s)

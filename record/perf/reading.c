@@ -95,29 +95,38 @@ static void store(struct units *units, struct unit *unit, struct session *s, int
     }
 }
 
-void units_read(struct units *units, struct session *s, int64_t time_ns)
+static void read_unit(struct units *units, struct unit *unit, struct session *s, int64_t time_ns)
 {
     uint64_t reading[VALUE_FIRST + LIMIT_GROUP_EVENTS];
-    array_each (unit, units->list) {
-        if (unit->fds[0] < 0)
-            continue;
-        if (unit->sampled_ns != s->sampled_ns) {
-            memcpy(unit->sampled, unit->group->values, value_count(unit) * sizeof(uint64_t));
-            unit->sampled_ns = s->sampled_ns;
-            unit->allowance_ns = 0;
-            unit->moved = false;
+    if (unit->sampled_ns != s->sampled_ns) {
+        memcpy(unit->sampled, unit->group->values, value_count(unit) * sizeof(uint64_t));
+        unit->sampled_ns = s->sampled_ns;
+        unit->allowance_ns = 0;
+        unit->moved = false;
+    }
+    bool fresh = unit->opened_ns == s->sampled_ns;
+    if (fresh ? !batch_read(unit->batch, unit->fds[0], reading)
+              : !read_if_alive(unit, time_ns, reading)) {
+        lose_unit(unit, s);
+    } else if (fresh) {
+        rebase(unit, reading);
+    } else {
+        allow_for_migration(units, unit, s, time_ns, reading);
+        store(units, unit, s, time_ns, reading);
+        batch_watch(unit->batch, s, unit->group->values, unit->ran);
+    }
+    unit->read_ns = time_ns;
+}
+
+/* Reading wakes each CPU in turn, which takes long on a large machine. So memory, links and energy
+ * come first, nearest to the timestamp by which their rates are taken. */
+void units_read(struct units *units, struct session *s, int64_t time_ns)
+{
+    for (int late = 0; late <= 1; late++) {
+        array_each (unit, units->list) {
+            enum scope scope = batch_scope(unit->batch);
+            if (unit->fds[0] >= 0 && (scope == SCOPE_CPU || scope == SCOPE_CORE) == late)
+                read_unit(units, unit, s, time_ns);
         }
-        bool fresh = unit->opened_ns == s->sampled_ns;
-        if (fresh ? !batch_read(unit->batch, unit->fds[0], reading)
-                  : !read_if_alive(unit, time_ns, reading)) {
-            lose_unit(unit, s);
-        } else if (fresh) {
-            rebase(unit, reading);
-        } else {
-            allow_for_migration(units, unit, s, time_ns, reading);
-            store(units, unit, s, time_ns, reading);
-            batch_watch(unit->batch, s, unit->group->values, unit->ran);
-        }
-        unit->read_ns = time_ns;
     }
 }

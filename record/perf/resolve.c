@@ -108,6 +108,17 @@ static bool may_have(const struct pmu *pmu, const struct spec *spec)
     return !generic || has_generic(pmu, generic);
 }
 
+/* Distances count each letter twice. */
+bool is_slip(const struct nearest *nearest)
+{
+    return nearest->distance <= MAX(strlen(nearest->wanted), 4);
+}
+
+static const char *close_hint(struct nearest *nearest)
+{
+    return is_slip(nearest) ? nearest_hint(nearest) : NO_NEAR_NAME;
+}
+
 static void explain_absent_pmu(struct session *s, const struct spec *spec, struct cause *cause)
 {
     const struct generic_event *generic = generic_event_find(spec->name);
@@ -119,7 +130,7 @@ static void explain_absent_pmu(struct session *s, const struct spec *spec, struc
     array_each (device, s->host->pmus.list)
         nearest_offer(&nearest, device->pmu.name);
     snprintf(cause->mistake, sizeof cause->mistake, "unknown PMU '%.100s'%s", spec->pmu,
-             nearest_hint(&nearest));
+             close_hint(&nearest));
 }
 
 static void explain_absent_name(struct session *s, const struct spec *spec, const struct pmu *pmu,
@@ -140,7 +151,7 @@ static void explain_absent_name(struct session *s, const struct spec *spec, cons
             array_each (name, device->events.list)
                 nearest_offer(&nearest, *name);
     snprintf(cause->mistake, sizeof cause->mistake, "unknown event '%.200s'%s", spec->text,
-             nearest_hint(&nearest));
+             close_hint(&nearest));
 }
 
 void explain_bad_event(const char *text, struct cause *cause)

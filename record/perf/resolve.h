@@ -16,3 +16,7 @@ enum offer perf_take(struct session *, const struct request *, struct candidates
 void explain_bad_event(const char *text, struct cause *);
 
 extern const struct source perf_source;
+
+/* Whether the nearest name is worth offering: it differs in at most half of the letters. */
+bool is_slip(const struct nearest *);
+#define NO_NEAR_NAME "; --list shows the events of this host"

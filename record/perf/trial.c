@@ -12,6 +12,7 @@
 #define TRIAL_NS (40 * NS_PER_MS)
 
 enum {
+    MOST_COUNTERS = 64, /* Of any PMU. */
     SLOTS = 0x0400,
     FIRST_FRACTION = 0x8000,
     FRACTION_BITS = 0x0700,
@@ -105,21 +106,58 @@ static enum trial run_batch(const struct batch *batch, struct site site)
     return values[VALUE_RUNNING] ? TRIAL_RAN : TRIAL_IDLE;
 }
 
+/* A task's group runs only on its own kind of core. Returns false if we may not go there. */
+static bool visit_kind(const struct session *s, const struct counter *leader, struct cpuset *before)
+{
+    if (counter_is_per_cpu(s, leader) || leader->event.kind != KIND_UNSCALED)
+        return true;
+    affinity_get(before);
+    return affinity_set(&leader->device->cpus);
+}
+
+static void leave_kind(struct cpuset *before)
+{
+    if (before->cpus.count)
+        affinity_set(before);
+    cpuset_free(before);
+}
+
 enum trial batch_try(struct session *s, const struct batch *batch)
 {
     const struct counter *leader = batch->counters.at[0];
     if (s->host->fs.captured)
         return TRIAL_RAN;
-    struct site site = trial_site(s, leader);
-    if (site.cpu >= 0 || leader->event.kind != KIND_UNSCALED)
-        return run_batch(batch, site);
-
-    /* A task's group runs only on its own kind of core. Where we may not go, we cannot tell. */
     struct cpuset before = { 0 };
-    affinity_get(&before);
-    bool moved = affinity_set(&leader->device->cpus);
-    enum trial trial = run_batch(batch, site);
-    affinity_set(&before);
-    cpuset_free(&before);
-    return trial == TRIAL_IDLE && !moved ? TRIAL_RAN : trial;
+    bool there = visit_kind(s, leader, &before);
+    enum trial trial = run_batch(batch, trial_site(s, leader));
+    leave_kind(&before);
+    return trial == TRIAL_IDLE && !there ? TRIAL_RAN : trial;
+}
+
+/* Opens one batch after another and keeps them open, until one has to wait. */
+static bool one_waits(struct session *s, struct batch *const *batches, size_t count)
+{
+    int fds[LIMIT_GROUP_EVENTS];
+    uint64_t values[VALUE_FIRST + LIMIT_GROUP_EVENTS];
+    if (!count || batch_open(*batches, trial_site(s, (*batches)->counters.at[0]), fds) != 0)
+        return false;
+    /* The second read is for a batch that gave way to a later one. */
+    bool waits = false;
+    for (int turn = 0; turn < 2 && !waits; turn++)
+        waits = (turn && one_waits(s, batches + 1, count - 1)) ||
+                (batch_read(*batches, fds[0], values) &&
+                 values[VALUE_RUNNING] < values[VALUE_ENABLED] - values[VALUE_ENABLED] / 8);
+    batch_close(*batches, fds);
+    return waits;
+}
+
+bool batches_take_turns(struct session *s, struct batch *const *batches, size_t count)
+{
+    if (count < 2 || s->host->fs.captured)
+        return false;
+    struct cpuset before = { 0 };
+    bool turns = visit_kind(s, (*batches)->counters.at[0], &before) &&
+                 one_waits(s, batches, MIN(count, MOST_COUNTERS + 1));
+    leave_kind(&before);
+    return turns;
 }

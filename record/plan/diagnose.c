@@ -20,7 +20,10 @@ static const struct driver {
     { "cstate_", VENDOR_INTEL, "intel_cstate" },
     { "powercap", X86, "intel_rapl_msr" },
     { "power", X86, "rapl" },
-    { "amd_", VENDOR_AMD, "amd_uncore" },
+    { "amd_df", VENDOR_AMD, "amd_uncore" },
+    { "amd_l3", VENDOR_AMD, "amd_uncore" },
+    { "amd_umc", VENDOR_AMD, "amd_uncore" },
+    { "amd_iommu", 0, NULL },
     { "hwmon", VENDOR_INTEL, "coretemp" },
     { "hwmon", VENDOR_AMD, "k10temp" },
     { "msr", X86, NULL },
@@ -39,16 +42,31 @@ static const struct driver *driver_of(const char *pmu, enum vendor vendor)
     return found;
 }
 
+/* Whether another PMU shows that the driver runs. One that is built in is not in /sys/module. */
+static bool has_kin_of(const struct host *host, const struct driver *driver)
+{
+    for (const struct driver *d = drivers; d < drivers + ARRAY_SIZE(drivers); d++) {
+        bool same = d->module && driver->module && !strcmp(d->module, driver->module);
+        if ((d == driver || same) && pmus_find(&host->pmus, d->prefix))
+            return true;
+    }
+    return false;
+}
+
 static bool is_guest(const struct host *host)
 {
     return *host->identity.hypervisor;
 }
 
-/* Intel's drivers fall back to nameless PMUs on a model that they do not know. */
-static bool kernel_predates_cpu(struct host *host)
+/* Intel's drivers fall back to nameless PMUs on a model that they do not know. The uncore
+ * driver also leaves a few kinds of box nameless on models that it knows. */
+static bool kernel_predates_cpu(struct host *host, const char *pmu)
 {
     const char *name = sysfs_text(&host->fs, SYS_PMUS "/cpu/caps/pmu_name");
-    return (name && starts_with(name, "generic_arch")) || pmus_find(&host->pmus, "uncore_type_");
+    const struct pmus *pmus = &host->pmus;
+    return (name && starts_with(name, "generic_arch")) ||
+           (starts_with(pmu, "uncore") && pmus_find(pmus, "uncore_type_") &&
+            !pmus_find(pmus, "uncore_cha") && !pmus_find(pmus, "uncore_cbox"));
 }
 
 static void blame_old_kernel(struct cause *cause)
@@ -99,9 +117,15 @@ static void blame_no_core_pmu(const struct host *host, struct cause *cause)
 
 static void blame_driver(const struct driver *driver, struct host *host, struct cause *cause)
 {
-    if (host->fs.captured && !sysfs_exists(&host->fs, "sys/module")) {
+    bool runs = has_kin_of(host, driver);
+    if (runs && starts_with(driver->prefix, "amd_")) {
+        cause_set(cause, "old-kernel", "the kernel's %s driver runs, but offers no %s PMU",
+                  driver->module, driver->prefix);
+        cause_remedy(cause, "boot a newer kernel; memory controllers need Linux 6.7");
+    } else if (!runs && host->fs.captured && !sysfs_exists(&host->fs, "sys/module")) {
         blame_capture(cause);
-    } else if (driver->module && !sysfs_exists(&host->fs, "sys/module/%s", driver->module)) {
+    } else if (!runs && driver->module &&
+               !sysfs_exists(&host->fs, "sys/module/%s", driver->module)) {
         cause_set(cause, "driver-not-loaded", "the kernel's %s driver is not loaded",
                   driver->module);
         cause_remedy(cause,
@@ -128,7 +152,7 @@ bool diagnose_absent_pmu(struct session *s, const char *pmu, struct cause *cause
     const struct driver *driver = driver_of(pmu, host->identity.vendor);
     bool core = !strcmp(pmu, "cpu") || (starts_with(pmu, "cpu_") && !host->pmus.core_count);
     bool expected = driver && (driver->vendors & (int)host->identity.vendor);
-    bool has_kin = expected && pmus_find(&host->pmus, driver->prefix);
+    bool has_kin = expected && has_kin_of(host, driver);
     if (!host->pmus.list.count && (core || expected || !strcmp(pmu, "software"))) {
         blame_no_perf(host, cause);
     } else if (core) {
@@ -138,7 +162,7 @@ bool diagnose_absent_pmu(struct session *s, const char *pmu, struct cause *cause
         cause->natural = true;
     } else if (is_guest(host) && !has_kin) {
         blame_guest(host, cause);
-    } else if (kernel_predates_cpu(host)) {
+    } else if (kernel_predates_cpu(host, pmu)) {
         blame_old_kernel(cause);
     } else if (has_kin && starts_with(pmu, "uncore")) {
         cause_set(cause, "hidden-uncore",
@@ -161,7 +185,7 @@ void diagnose_absent_event(struct session *s, const struct pmu *pmu, struct caus
     } else if (is_guest(host) && pmu->core) {
         cause_set(cause, "partial-pmu", "the virtual PMU offers only some of this CPU's events");
         cause_remedy(cause, "pass the host's CPU model to the guest, or record on bare metal");
-    } else if (kernel_predates_cpu(host)) {
+    } else if (kernel_predates_cpu(host, pmu->name)) {
         blame_old_kernel(cause);
     } else {
         cause_set(cause, "no-event", "the %s PMU has no such event", pmu->name);

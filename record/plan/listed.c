@@ -30,6 +30,8 @@ static int want_event(struct session *s, const char *text, size_t wish, struct e
         err->status = STATUS_USAGE;
         return -1;
     }
+    if (!*spec->pmu && !strcasecmp(spec->name, "duration_time"))
+        return 0; /* perf's name for what every interval carries. */
     struct request request = { .spec = spec, .factor = 1, .wish = wish };
     struct cause cause;
     if (plan_offer(s, &request, &cause) == OFFER_TAKEN)

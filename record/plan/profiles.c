@@ -114,9 +114,16 @@ static void want_events_of(struct session *s, const char *name, size_t wish)
     array_free(events.signals);
 }
 
+/* Residencies are shares of the machine's TSC, which is not counted beside a task. Reading them
+ * would wake every core for nothing. */
+static bool is_in_vain(const struct session *s, const struct list *list)
+{
+    return target_is_task(&s->target) && !list->origin.user && !strcmp(list->name, "cstates");
+}
+
 static void want_list(struct session *s, const struct list *list)
 {
-    if (!list || !first_time(&s->plan, list))
+    if (!list || is_in_vain(s, list) || !first_time(&s->plan, list))
         return;
     size_t wish = ++s->plan.wishes;
     for (size_t i = 0; i < list->count; i++) {

@@ -1,6 +1,8 @@
 /* Forks, holds, starts and reaps the command. */
 #include "record/run/command.h"
 
+#include "record/run/signals.h"
+
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
@@ -75,12 +77,15 @@ bool command_has_ended(struct command *command)
     return reap(command, WNOHANG);
 }
 
-void command_wait(struct command *command, int signal_number)
+void command_wait(struct command *command)
 {
-    if (!command->pid || command->ended)
+    if (!command->pid)
         return;
+    bool held = command->gate >= 0;
     close_gate(command);
-    if (signal_number)
-        kill(command->pid, signal_number);
-    reap(command, 0);
+    while (!reap(command, held ? 0 : WNOHANG) && !held) {
+        int number = signals_wait();
+        if (number)
+            kill(command->pid, number);
+    }
 }

@@ -19,5 +19,5 @@ struct command {
 int command_fork(struct command *, char **words, struct rlimit files, struct error *err);
 int command_start(struct command *, struct error *err);
 bool command_has_ended(struct command *);
-/* Passes on a signal unless it is 0, and waits. A command still held exits without running. */
-void command_wait(struct command *, int signal_number);
+/* Waits, and passes on stop signals meanwhile. A command still held exits without running. */
+void command_wait(struct command *);

@@ -59,7 +59,7 @@ static int64_t next_deadline(const struct session *s)
 }
 
 /* Counts are totals, so a late sample loses nothing: it ends one long interval. */
-static void notice_delay(struct session *s, int64_t late_ns, int64_t writing_ns)
+static void notice_delay(struct session *s, int64_t late_ns, int64_t writing_ns, int64_t pass_ns)
 {
     if (late_ns < MAX(s->settings.interval_ns / 2, LEAST_DELAY_NS))
         return;
@@ -68,6 +68,8 @@ static void notice_delay(struct session *s, int64_t late_ns, int64_t writing_ns)
         code = "recorder-stopped", why = "the recorder was stopped";
     else if (writing_ns > late_ns / 2)
         code = "output-stalled", why = "writing the recording stalled";
+    else if (pass_ns > late_ns / 4)
+        code = "slow-counters", why = "reading the counters is slow";
     notice_at(s, s->sampled_ns, code, "sampling",
               "%s, so a sample is %.3f s late and one long interval covers the gap", why,
               (double)late_ns / 1e9);
@@ -84,7 +86,8 @@ int sample_until_stopped(struct session *s, struct sampler *sampler, struct outp
         if (last)
             session_finish(s);
         if (sampler_sample(sampler, s))
-            notice_delay(s, s->sampled_ns - deadline, writing_ns);
+            notice_delay(s, s->sampled_ns - deadline, writing_ns,
+                         sampler->passed_ns - s->sampled_ns);
         caught.continued = 0;
         if (last)
             break;

@@ -7,26 +7,41 @@
 #define CLOCK_JUMP_NS (10 * NS_PER_MS)
 #define CHECK_PERIOD_NS (75 * NS_PER_MS) /* Clocks and CPUs are looked at no more often. */
 #define LEAST_SLACK_NS 200000
+#define LEAST_PATIENCE_NS (250 * NS_PER_MS)
 
 enum {
     PASS_ATTEMPTS = 16 /* A socket that goes offline blocks a pass for each owner in turn. */
 };
 
+/* Returns when the pass began. */
+static int64_t read_once(struct sampler *sampler, struct session *s)
+{
+    int64_t now = clock_ns(CLOCK_BOOTTIME);
+    if (s->sampled_ns < 0)
+        s->zero_ns = now;
+    int64_t began = MAX(now - s->zero_ns, s->sampled_ns + 1);
+    session_read(s, began);
+    sampler->passed_ns = session_now(s);
+    return began;
+}
+
 /* If a pass is interrupted, its later values are newer than its timestamp: this interval would
- * show too much and the next too little. So it is repeated. Returns when the last one began. */
+ * show too much and the next too little. So it is repeated, unless passes have become slower for
+ * good, as when CPUs sleep more deeply. Returns when the last one began. */
 static int64_t read_together(struct sampler *sampler, struct session *s)
 {
-    int64_t slack = MAX(s->settings.interval_ns / 200, LEAST_SLACK_NS), began, took;
-    int attempts = PASS_ATTEMPTS;
-    do {
-        int64_t now = clock_ns(CLOCK_BOOTTIME);
-        if (s->sampled_ns < 0)
-            s->zero_ns = now;
-        began = MAX(now - s->zero_ns, s->sampled_ns + 1);
-        session_read(s, began);
-        sampler->passed_ns = session_now(s);
+    int64_t slack = MAX(s->settings.interval_ns / 200, LEAST_SLACK_NS);
+    int64_t patience = MAX(s->settings.interval_ns / 4, LEAST_PATIENCE_NS);
+    int64_t began = read_once(sampler, s), took = sampler->passed_ns - began;
+    for (int attempts = PASS_ATTEMPTS;
+         took > 2 * sampler->usual_pass_ns + slack && patience > 0 && --attempts;) {
+        int64_t before = took;
+        began = read_once(sampler, s);
         took = sampler->passed_ns - began;
-    } while (took > 2 * sampler->usual_pass_ns + slack && --attempts);
+        patience -= took;
+        if (llabs(took - before) <= before / 4)
+            sampler->usual_pass_ns = took;
+    }
     sampler->usual_pass_ns += (took - sampler->usual_pass_ns) / 4;
     return began;
 }

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdbool.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -78,11 +79,17 @@ void signals_drain(void)
     eventfd_read(wake, &count);
 }
 
-void signals_release(void)
+int signals_wait(void)
 {
     stream = -1;
+    if (!caught.stop)
+        poll(&(struct pollfd){ .fd = wake, .events = POLLIN }, 1, -1);
+    signals_drain();
+    int number = caught.stop;
+    if (!number)
+        return 0;
+    bool had_it = caught.from_terminal;
     alarm(0);
-    for (size_t i = 0; i < ARRAY_SIZE(stop_signals); i++)
-        if (!is_nohup(stop_signals[i]))
-            signal(stop_signals[i], SIG_DFL);
+    caught.stop = 0;
+    return had_it ? 0 : number;
 }

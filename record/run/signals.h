@@ -19,5 +19,6 @@ extern struct caught caught;
  * seconds after a stop signal, it is made to fail; pass -1 for a file. */
 int signals_catch(int output, struct error *err);
 void signals_drain(void);
-/* Stop signals end the program again. */
-void signals_release(void);
+/* After the recording: waits for any signal. Returns it if it is one to pass on to a command, and
+ * otherwise 0. A stop signal that has ended the recording is the first. */
+int signals_wait(void);

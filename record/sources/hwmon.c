@@ -29,20 +29,62 @@ static int32_t number_after(const char *text, const char *prefix, int base)
     return at ? (int32_t)strtol(at + strlen(prefix), NULL, base) : UNKNOWN;
 }
 
+static bool is_called(struct sysfs *fs, const char *device, const char *driver)
+{
+    const char *name = sysfs_text(fs, HWMON "/%s/name", device);
+    return name && !strcmp(name, driver);
+}
+
+static int32_t logical_die(struct sysfs *fs, const char *device)
+{
+    if (!is_called(fs, device, "coretemp"))
+        return UNKNOWN;
+    return number_after(sysfs_text(fs, HWMON "/%s/temp1_label", device), " id ", 10);
+}
+
+/* A CPU of the online die with so many others before it, by socket and then die; or NULL. */
+static const struct host_cpu *die_of_rank(const struct topology *topology, size_t rank)
+{
+    const struct host_cpu *found = NULL;
+    struct cpuset firsts = { 0 };
+    topology_firsts(topology, SCOPE_DIE, &topology->online, &firsts);
+    array_each (first, firsts.cpus) {
+        const struct host_cpu *cpu = &topology->cpus.at[*first];
+        size_t before = 0;
+        array_each (other, firsts.cpus) {
+            int32_t lead =
+                cpu->cpu.place.in[SCOPE_SOCKET] - topology_id(topology, SCOPE_SOCKET, *other);
+            before += lead > 0 || (!lead && topology->cpus.at[*other].kernel_die < cpu->kernel_die);
+        }
+        found = before == rank ? cpu : found;
+    }
+    cpuset_free(&firsts);
+    return found;
+}
+
+/* Logical numbers follow the order of the physical ones, and skip dies that are offline. Those
+ * have no device either. */
+static const struct host_cpu *owner_of(struct session *s, const struct names *devices, int32_t die)
+{
+    const struct topology *topology = &s->host->topology;
+    size_t count = 0, before = 0;
+    array_each (device, devices->list) {
+        int32_t other = logical_die(&s->host->fs, *device);
+        count += other != UNKNOWN;
+        before += other != UNKNOWN && other < die;
+    }
+    bool paired = count == topology_count(topology, SCOPE_DIE, &topology->online);
+    return die_of_rank(topology, paired ? before : (size_t)die);
+}
+
 /* A device stands for one die. temp1 is labelled "Package id N" and the others "Core N", but that
  * first number is the die's among all dies; see drivers/hwmon/coretemp.c. */
-static void scan_coretemp(struct sensors *sensors, struct session *s, const char *device)
+static void scan_coretemp(struct sensors *sensors, struct session *s, const char *device,
+                          const struct names *devices)
 {
     struct sysfs *fs = &s->host->fs;
-    const struct topology *topology = &s->host->topology;
-    int32_t die = number_after(sysfs_text(fs, HWMON "/%s/temp1_label", device), " id ", 10);
-    bool several = topology_count(topology, SCOPE_DIE, &topology->online) >
-                   topology_count(topology, SCOPE_SOCKET, &topology->online);
-    enum scope scope = several ? SCOPE_DIE : SCOPE_SOCKET;
-    const struct host_cpu *owner = NULL;
-    array_each (cpu, topology->online.cpus)
-        if (!owner && die != UNKNOWN && topology_id(topology, scope, *cpu) == die)
-            owner = &topology->cpus.at[*cpu];
+    int32_t die = logical_die(fs, device);
+    const struct host_cpu *owner = die == UNKNOWN ? NULL : owner_of(s, devices, die);
     if (!owner)
         return;
 
@@ -84,12 +126,6 @@ static void scan_k10temp(struct sensors *sensors, struct session *s, const char 
     sensors_found(sensors, s, site, HWMON "/%s/temp%d_input", device, index);
 }
 
-static bool is_called(struct sysfs *fs, const char *device, const char *driver)
-{
-    const char *name = sysfs_text(fs, HWMON "/%s/name", device);
-    return name && !strcmp(name, driver);
-}
-
 static void scan(struct sensors *sensors, struct session *s)
 {
     struct sysfs *fs = &s->host->fs;
@@ -99,7 +135,7 @@ static void scan(struct sensors *sensors, struct session *s)
         amd += is_called(fs, *device, "k10temp");
     array_each (device, devices.list) {
         if (is_called(fs, *device, "coretemp"))
-            scan_coretemp(sensors, s, *device);
+            scan_coretemp(sensors, s, *device, &devices);
         else if (amd && is_called(fs, *device, "k10temp"))
             scan_k10temp(sensors, s, *device, amd);
     }

@@ -95,17 +95,19 @@ static void explain_unknown(struct session *s, const struct spec *spec, struct c
     struct buffer hint = { 0 };
     while (all.list[all.count - 1].distance > least + SLIP / 2)
         all.count--;
+    if (!is_slip(&all.list[0]))
+        all.count = 0;
     for (size_t i = 0; i < all.count; i++)
         buffer_printf(&hint, "%s'%s'",
-                      !i                  ? ""
+                      !i                  ? "; did you mean "
                       : i + 1 < all.count ? ", "
                                           : " or ",
                       all.list[i].best);
     bool lacks_library = least > SLIP && !s->host->fs.captured && !library_load(false);
     cause_set(cause, "no-event", "no PMU of this host names the event");
-    snprintf(cause->mistake, sizeof cause->mistake, "unknown event '%.100s'%s; did you mean %s?",
-             spec->text, lacks_library ? " (most vendors' names need libpfm4)" : "",
-             buffer_string(&hint));
+    snprintf(cause->mistake, sizeof cause->mistake, "unknown event '%.100s'%s%s%s", spec->text,
+             lacks_library ? " (most vendors' names need libpfm4)" : "", buffer_string(&hint),
+             all.count ? "?" : NO_NEAR_NAME);
     buffer_free(&hint);
 }
 

@@ -105,7 +105,9 @@ static int watch_processes(struct tasks *tasks, struct session *s, struct error 
         int fd = (int)syscall(SYS_pidfd_open, *pid, 0);
         if (fd < 0)
             return error_set(err, "cannot attach to process %d: %s", *pid,
-                             errno == ENOSYS ? "that needs Linux 5.3" : strerror(errno));
+                             errno == ENOSYS || errno == EPERM
+                                 ? "that needs Linux 5.3, and a sandbox that allows pidfd_open"
+                                 : strerror(errno));
         array_push(tasks->running, (struct pollfd){ .fd = fd, .events = POLLIN });
         session_watch(s, fd, on_process_end, tasks);
     }

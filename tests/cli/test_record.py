@@ -80,6 +80,35 @@ class Command(TestCase):
         self.stop(recorder, status=128 + signal.SIGTERM)
         self.assertGreater(total(self.file, "page-faults"), 0)
 
+    def test_a_signal_is_passed_on_after_the_duration_too(self):
+        recorder = self.start("--duration", 0.05, "--", "sleep", 100)
+        descriptors = f"/proc/{recorder.pid}/fd"
+        wait_for(lambda: str(self.file) not in
+                 run("ls", "-l", descriptors, status=None).stdout)
+        self.stop(recorder, status=128 + signal.SIGTERM)
+
+    def test_standard_output_under_any_name_holds_only_the_recording(self):
+        for name in "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1":
+            done = record("-q", "-o", name, "--", "echo", "hello there", text=False)
+            self.assertEqual(done.stderr, b"hello there\n", name)
+            self.assertNotIn(b"hello there", done.stdout)
+        done = record("-o", "/dev/fd/2", "--", "echo", "hello", status=2)
+        self.assertOneLine(done.stderr, "would mix")
+
+    def test_perfs_duration_time_is_accepted(self):
+        record("-o", self.file, "-e", "duration_time,page-faults", "--", "true")
+        self.assertEqual(scalar(self.file, "select count(distinct event) from counts"), 1)
+
+    def test_a_name_that_resembles_nothing_gets_no_guess(self):
+        for name in "qwertzuiop", "qwertzuiop/event=1/":
+            done = record("--check", "-e", name, status=2)
+            self.assertOneLine(done.stderr, "--list")
+            self.assertNotIn("did you mean", done.stderr)
+
+    def test_keep_time_needs_a_unit(self):
+        done = record("--dir", self.tmp, "--keep-time", 7, "--duration", 0, status=2)
+        self.assertOneLine(done.stderr, "needs a unit", "7d")
+
     def test_the_duration_does_not_end_the_command(self):
         record("-o", self.file, "--duration", 0.05, "--", "sh", "-c", "sleep 1; exit 5", status=5)
         self.assertLess(scalar(self.file, "select duration_s from recordings"), 0.9)

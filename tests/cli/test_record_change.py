@@ -5,6 +5,7 @@ import signal
 import time
 import unittest
 
+from support import tape_reader
 from support.harness import BIN, RECORD, run, scalar, show, sql
 from support.machine import Machine
 from support.recorder import Check, TestCase, codes, needs_cpus, needs_mounts, needs_preload, total
@@ -48,6 +49,19 @@ class Time(TestCase):
         excess = scalar(self.file, """select max(abs(value * 1e9 - elapsed_ns)) from counts
                                       where event = 'cpu-clock'""")
         self.assertLess(excess, 40e6)
+
+    @needs_preload
+    def test_passes_that_stay_slower_are_not_repeated_for_long(self):
+        trigger = self.tmp / "slow"
+        environment = {**os.environ, "SLOW_WHEN": trigger, "LD_PRELOAD": BIN / "slow-reads.so",
+                       "ASAN_OPTIONS": "verify_asan_link_order=0"}
+        recorder = self.start("-C", min(os.sched_getaffinity(0)), "-I", 200, "-e", "cpu-clock",
+                              env=environment)
+        time.sleep(0.3)
+        trigger.touch()
+        time.sleep(2)
+        self.stop(recorder)
+        self.assertLess(scalar(self.file, "select max(elapsed_ns) from counts"), 0.6e9)
 
     def jump(self, **settings):
         trigger = self.tmp / "jump"
@@ -157,6 +171,28 @@ class Mounted(TestCase):
             ("hwmon/core-temperature/", 0): 34, ("hwmon/core-headroom/", 0): 66,
             ("hwmon/core-temperature/", 1): -2, ("hwmon/core-headroom/", 1): 102,
             ("thermal/core-throttles/", 1): 3})
+
+    def test_temperatures_go_by_the_order_of_the_sockets(self):
+        for cpu, (socket, die) in enumerate([(5, 2), (1, 0)]):
+            self.machine.put(f"sys/devices/system/cpu/cpu{cpu}/topology/physical_package_id",
+                             socket)
+            for name, text in {"name": "coretemp", "temp1_label": f"Package id {die}",
+                               "temp1_input": 40000 + 1000 * socket}.items():
+                self.machine.put(f"sys/class/hwmon/hwmon{cpu}/{name}", text)
+        self.record("-e", "hwmon/package-temperature/")
+        rows = sql(self.file, "select id, value from counts")
+        self.assertEqual({row["id"]: round(row["value"]) for row in rows}, {1: 41, 5: 45})
+
+    def test_a_hybrid_model_without_e_cores_is_scaled_like_any_other(self):
+        # Type 1 is the software PMU's, so that the event opens here.
+        self.machine.pmu("cpu_core", number=1, cpus="0-1")
+        for cpus, kind in ("", 0), ("1", 1):  # Scaled, and never scaled.
+            self.machine.pmu("cpu_atom", cpus=cpus)
+            self.record("--force", "-e", "cpu_core/event=2/", "--", "true")
+            kinds = [tape_reader.Event(body).kind
+                     for _, records in tape_reader.segments(self.file.read_bytes())
+                     for record_type, body in records if record_type == tape_reader.EVENT]
+            self.assertEqual(kinds, [kind])
 
     def test_amd_temperatures(self):
         for socket in 0, 1:

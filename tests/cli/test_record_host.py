@@ -122,6 +122,27 @@ class HandMade(TestCase):
         machine = self.machine().core_pmu().uncore("uncore_type_6_0")
         self.assertBlames(machine, "uncore_imc/event=4/", "old-kernel")
 
+    def test_a_few_nameless_boxes_are_no_sign_of_an_old_kernel(self):
+        machine = self.machine(model=143).core_pmu().uncore("uncore_type_12_0")
+        machine.uncore("uncore_cha_0").uncore("cstate_pkg", {"c6-residency": "event=2"})
+        found = check("--sysroot", machine.root, "-P", "power")
+        self.assertNotIn("old-kernel", found.causes)
+        self.assertBlames(machine, "uncore_imc/event=4/", "hidden-uncore")
+
+    def test_another_pmu_shows_that_a_built_in_driver_runs(self):
+        machine = self.machine().core_pmu().uncore("cstate_core")
+        self.assertBlames(machine, "cstate_pkg/event=2/", "no-device")
+        cpuinfo = (machine.root / "proc/cpuinfo").read_text()
+        machine.put("proc/cpuinfo", cpuinfo.replace("GenuineIntel", "AuthenticAMD"))
+        self.assertBlames(machine.uncore("amd_iommu_0"), "amd_umc/event=10/", "driver-not-loaded")
+        self.assertBlames(machine.uncore("amd_l3"), "amd_umc/event=10/", "old-kernel")
+
+    def test_sleep_states_are_not_read_beside_a_task(self):
+        machine = self.machine(model=85).core_pmu()
+        machine.uncore("cstate_core", {"c6-residency": "event=2"})
+        self.assertIn("core_c6_ticks", check("--sysroot", machine.root).units)
+        self.assertNotIn("core_c6_ticks", check("--sysroot", machine.root, "--", "true").units)
+
     def test_an_unknown_cpu_still_counts(self):
         found = check("--sysroot", self.machine().core_pmu().root)
         self.assertIn("unknown-cpu", found.causes)

@@ -49,6 +49,20 @@ class Server:
         self.assertReports(result / "run.pmut")
         self.assertBlames(result / "run.pmut")
 
+    @in_guest("pmutape-record --duration 1 -o free.pmut; hold-counters 1c4\n"
+              "pmutape-record --strict --duration 1 -o held.pmut\n"
+              "pmutape-record -o task.pmut -- sleep 0.1\n"
+              "pmutape-record --check -P default,cache,tlbs")
+    def test_multiplexing_is_avoided_or_remarked_on(self, result):
+        full = self.model.caches is expected.SANDY_BRIDGE_CACHES
+        for name, turns in ("free", False), ("held", full), ("task", full):
+            remarks = sql(result / f"{name}.pmut", "select * from notices where code='multiplexed'")
+            self.assertEqual([row["subject"] for row in remarks], ["cpu"] * turns, name)
+        (row,) = show(result / "held.pmut", "--by", "system", "--coverage", "--metrics",
+                      "l2_hit_ratio")
+        self.assertEqual(row["l2_hit_ratio_coverage"] < 0.99, full)
+        self.assertIn("[multiplexed] cpu", result.stdout)
+
     def assertAgreesWithPerf(self, result):
         """Counts for each second on a counter, on each unit, are those that perf finds."""
         ours = sql(result / "run.pmut", "select event, sum(value) / sum(enabled_ns) * 1e9 as rate "

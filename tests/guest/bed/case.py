@@ -52,7 +52,10 @@ class GuestCase(TestCase):
         cls.results = dict(zip(map(id, steps.values()), results))
 
     def assertBlames(self, recording, *codes):
-        """The recording's notices give these causes and no other. Returns them by code."""
-        notices = sql(recording, "select * from notices")
+        """The recording's notices give these causes and no other. Returns them by code.
+
+        Multiplexing is the cause of no lack, and has tests of its own.
+        """
+        notices = sql(recording, "select * from notices where code <> 'multiplexed'")
         self.assertEqual({notice["code"] for notice in notices}, set(codes), notices)
         return {notice["code"]: notice for notice in notices}
