@@ -40,6 +40,14 @@ class Neoverse(GuestCase):
                 self.assertEqual(scalar(result / name, "select count(distinct event) from counts "
                                                        "where value is not null"), 16)
 
+    # The kernel starts its perf_event controller only along with another.
+    @in_guest(f"""echo +pids >/sys/fs/cgroup/cgroup.subtree_control; mkdir /sys/fs/cgroup/inside
+              pmutape-record --hotspots-rate 2000 -e cycles:u -G inside -o run.pmut -- sh -ec '
+                  loop {TURNS}; echo $$ >/sys/fs/cgroup/inside/cgroup.procs; loop {TURNS}'""")
+    def test_a_cgroup_and_nothing_outside_it(self, result):
+        self.assertClose(rows(result / "run.pmut")[0]["self"],
+                         scalar(result / "run.pmut", "select sum(value) from counts"), 0.03)
+
     @in_guest("pmutape-record --hotspots --hotspots-rate 5000 -e cycles -o run.pmut -- "
               "dd if=/dev/zero of=/dev/null bs=64k count=2000")
     def test_the_kernel_is_named_without_libelf(self, result):
