@@ -1,3 +1,8 @@
+if(TARGET report)
+  add_executable(bench-formulas programs/formulas.c)
+  target_link_libraries(bench-formulas report)
+endif()
+
 # Yardsticks, so no sanitizer may add to them.
 if(NOT CMAKE_SYSTEM_NAME STREQUAL Linux)
   return()

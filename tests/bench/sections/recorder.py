@@ -146,6 +146,11 @@ def memory(bench):
                        runs=1).peak / MB
     theirs = perf() and bench.usage(*perf_command(bench.fresh("perf.csv")), "sleep", seconds,
                                     runs=1).peak / MB
+    if static := os.environ.get("STATIC_RECORDER"):
+        command = static, *recorder_command(bench.fresh("static.pmut"))[1:]
+        peak = bench.usage(*command, "--duration", seconds, runs=1).peak / MB
+        rows.insert(0, ["The same, built statically", figure(peak, "MB"), "",
+                        at_most(peak, 2.5, "MB")])
     early, late = allocations(bench, 2), allocations(bench, 2 + seconds)
     extra = late and (late - early) / (seconds * 1000 / INTERVAL_MS)
     return comparison([

@@ -5,9 +5,9 @@ import shutil
 import subprocess
 
 from bench.measure import EVENTS, MB, Failed, duckdb, generator, output_of, words
-from bench.sections import recorder
+from bench.sections import commands, recorder
 from bench.table import at_least, at_most, comparison, figure, ratio
-from support.harness import REPORT
+from support.harness import BIN, REPORT
 
 CPUS = 256
 DAY_SECONDS = 86400
@@ -61,14 +61,19 @@ def rate(bench, *arguments, creates=None):
     return CPUS * EVENTS * samples / usage.cpu / 1e6
 
 
+def perf_log(bench):
+    """A log of perf stat -x, and how many millions of values it has."""
+    options = {"cpus": CPUS, "samples": bench.scaled(200)}
+    return commands.perf_csv(bench, options), CPUS * EVENTS * options["samples"] / 1e6
+
+
 def sqlite_import_rate(bench):
-    samples, text, out = bench.scaled(200), bench.fresh("perf.csv"), bench.fresh("import.db")
-    output_of(*generator({"cpus": CPUS, "samples": samples}), "-o", os.devnull, "--perf-csv", text)
+    (text, values), out = perf_log(bench), bench.fresh("import.db")
     usage = bench.usage("sqlite3", out,
                         "create table counts(time real, cpu, value integer, unit, event, "
                         "running integer, percent real, metric, metric_unit)",
                         f".import --csv {text} counts", creates=out)
-    return CPUS * EVENTS * samples / usage.cpu / 1e6
+    return values / usage.cpu
 
 
 def rate_table(what, ours, peer, theirs, target):
@@ -80,6 +85,19 @@ def database(bench):
     out = bench.fresh("out.db")
     return rate_table("db", rate(bench, "db", "-o", out, creates=out), "sqlite3 .import",
                       shutil.which("sqlite3") and sqlite_import_rate(bench), 30)
+
+
+def importing(bench):
+    (text, values), out = perf_log(bench), bench.fresh("import.pmut")
+    ours = values / bench.usage(REPORT, "import", text, "-o", out, creates=out).cpu
+    return rate_table("import", ours, "sqlite3 .import",
+                      shutil.which("sqlite3") and sqlite_import_rate(bench), 5)
+
+
+def formulas(_):
+    ours, theirs = map(float, output_of(BIN / "bench-formulas").stdout.split())
+    return comparison([["One evaluation of a hit ratio", figure(ours, "ns"),
+                        f"A prepared statement: {figure(theirs, 'ns')}", ""]])
 
 
 def perf_report_rate(bench):
