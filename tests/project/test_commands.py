@@ -13,6 +13,7 @@ from support.harness import BIN, BUILD, DATA, ROOT, TestCase, run, unpack
 
 ELSEWHERE = {
     r"tests/run|\.ci/run": ".ci/run",
+    r"tests/coverage": "tests/coverage",  # It runs this test.
     r"docs/quickstart|(sudo )?cmake |cpack ": "tests/project/test_install.py",
     r"cc app\.c": "tests/cli/test_regions.py",
     r"pmutape-record .*-G ": "tests/cli/test_targets.py",
