@@ -108,7 +108,7 @@ static struct words say(const char *format, ...) PRINTF_LIKE(1, 2);
 
 static struct words say(const char *format, ...)
 {
-    struct words words = { "" };
+    struct words words;
     va_list args;
     va_start(args, format);
     vsnprintf(words.text, sizeof words.text, format, args);

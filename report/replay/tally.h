@@ -5,9 +5,7 @@
 #include "report/replay/binding.h"
 #include "report/replay/meter.h"
 
-enum {
-    NO_UNIT = UINT32_MAX
-};
+#define NO_UNIT UINT32_MAX
 
 /* One unit of the binding's grain. */
 struct site {
