@@ -101,6 +101,18 @@ static void scale_groups(struct meter *meter, const struct layout *layout,
     }
 }
 
+/* A counter that took turns with its witness can truly have missed a short burst of work. A witness
+ * of time is taken as it is, and one that counts must show tens of milliseconds of it. */
+static bool could_have_missed(const struct meter *meter, const struct layout *layout,
+                              const struct floor_check *floor)
+{
+    static const double longest_burst = 1e8;
+    const struct series *counter = &layout->series.at[floor->series],
+                        *witness = &layout->series.at[floor->witness];
+    return counter->group != witness->group && meter->coverages[counter->group] < 1 &&
+           !*witness->event->unit && meter->counts[floor->witness] < longest_burst;
+}
+
 bool meter_read(struct meter *meter, const struct layout *layout, const struct reading *reading)
 {
     if (!meter->clean)
@@ -116,7 +128,8 @@ bool meter_read(struct meter *meter, const struct layout *layout, const struct r
         const double witness = counts[floor->witness];
         const uint8_t *verdict = &meter->verdicts[floor->witness];
         if (counts[floor->series] < floor->ratio * witness && witness >= floor->after &&
-            (*verdict == VERDICT_MEASURED || *verdict == VERDICT_DEAD))
+            (*verdict == VERDICT_MEASURED || *verdict == VERDICT_DEAD) &&
+            !could_have_missed(meter, layout, floor))
             withhold(meter, floor->series, VERDICT_DEAD);
     }
     return !meter->intervals || (was_clean && meter->clean) ||

@@ -146,6 +146,14 @@ class Missing(Case):
         self.assertEqual(first, {"raw": 395, "value": None})
         self.assertEqual(self.codes(), {"dead-counter"})
 
+    def test_a_counter_that_was_out_during_a_burst_is_not_dead(self):
+        tape = Tape()
+        tape.group(["instructions"], cpu=0).count(50_000, running=0.5)
+        tape.group(["cycles"], cpu=0).count(0, running=0.5)
+        tape.sample()
+        self.assertEqual(self.total(tape)["cycles"], 0)
+        self.assertEqual(self.codes(), set())
+
     def test_a_gap_has_no_rows_and_lowers_coverage(self):
         tape = Tape()
         energy = tape.group(["power/energy-pkg/"], "socket", cpu=0, unit="Joules")
