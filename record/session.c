@@ -2,6 +2,7 @@
 #include "record/session.h"
 
 #include "record/perf/descriptors.h"
+#include "record/perf/resolve.h"
 #include "record/run/clocks.h"
 
 #include <inttypes.h>
@@ -26,7 +27,9 @@ static void activate_sources(struct session *s)
             if ((*source)->order != order)
                 continue;
             void *self = arena_alloc(&s->arena, MAX((*source)->state_size, 1));
-            array_push(s->sources, (struct active_source){ *source, self });
+            /* Other sources hand events to the perf source. */
+            bool idle = (*source)->offer && *source != &perf_source;
+            array_push(s->sources, (struct active_source){ *source, self, idle });
         }
     }
 }
@@ -112,14 +115,14 @@ int session_start(struct session *s, struct error *err)
 void session_read(struct session *s, int64_t time_ns)
 {
     for (size_t i = s->sources.count; i-- > 0;)
-        if (s->sources.at[i].source->read)
+        if (!s->sources.at[i].idle && s->sources.at[i].source->read)
             s->sources.at[i].source->read(s->sources.at[i].self, s, time_ns);
 }
 
 void session_attach(struct session *s, int64_t time_ns)
 {
     array_each (active, s->sources)
-        if (active->source->attach)
+        if (!active->idle && active->source->attach)
             active->source->attach(active->self, s, time_ns);
 }
 

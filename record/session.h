@@ -48,6 +48,7 @@ typedef void session_callback(void *context, struct session *);
 struct active_source {
     const struct source *source;
     void *self;
+    bool idle; /* It has taken no event yet, and so has nothing to read. */
 };
 
 struct waiter {

@@ -12,6 +12,7 @@
  *     finish      before the last read
  *     close       on every way out but a fatal signal, whichever hooks ran before
  *
+ * `read` and `attach` are skipped for a source that has `offer` and took nothing.
  * Between samples a source can be called through session_watch and session_every. */
 #pragma once
 

@@ -23,8 +23,10 @@ enum offer plan_offer(struct session *s, const struct request *request, struct c
             continue;
         struct cause reason = { 0 };
         enum offer answer = source->offer(active->self, s, request, &reason);
-        if (answer == OFFER_TAKEN)
+        if (answer == OFFER_TAKEN) {
+            active->idle = false;
             return answer;
+        }
         if (answer == OFFER_REFUSED && explains_better(&reason, cause))
             *cause = reason;
     }
