@@ -13,7 +13,7 @@ NEAR_WRAP = WRAP - 100_000  # Every counter wraps as soon as it counts.
 TSC_HZ = machines.TSC_HZ
 PENDING, STALLS = 0x0148, 0x0C00_0CA3
 INTEL = {**machines.INTEL_RATES, PENDING: 210 * 10**9, STALLS: 80 * 10**6}
-AMD = {0xC0: 900e6, 0x76: 800e6, 0x0243: 1.2e6, 0xDC43: 0.7e6, 0xF664: 6e6, 0x0964: 3e6,
+AMD = {0xC0: 900e6, 0x76: 800e6, 0x0243: 1.2e6, 0xDC43: 0.7e6, 0x0143: 6e6,
        0x1_0000_01A0: 500e6}
 PACKAGE_WATTS, DRAM_WATTS = 200, 30
 MSR = "pmutape-record --backend msr -o run.pmut"
@@ -140,7 +140,7 @@ class CascadeLake(RegisterCase):
             "l2_misses": INTEL[0x10D1]})
         for row in show(result / "run.pmut", "--by", "cpu", "--metrics", "afreq,l3_hit_ratio"):
             self.assertClose(row["afreq"], 8 / 6, 1e-4)
-            self.assertClose(row["l3_hit_ratio"], 1.2 / 1.9, 1e-4)
+            self.assertClose(row["l3_hit_ratio"], 1 - INTEL[0x20D1] / INTEL[0x10D1], 1e-4)
         self.assertRestored(result)
         self.assertIn("taints the kernel", result.stderr)
 
@@ -150,7 +150,7 @@ class CascadeLake(RegisterCase):
         query = """select distinct event, scope, unit, mode, config from counts
                    where pmu = 'cpu' order by event"""
         ours, theirs = (sql(result / name, query) for name in ("run.pmut", "perf.pmut"))
-        self.assertEqual(len(ours), 7)
+        self.assertEqual(len(ours), 6)
         self.assertEqual(ours, theirs)
 
     @in_guest(f"plug cpu; {MSR} -e r0148 -I 2700s --duration 2700s" + AFTER)
@@ -355,7 +355,7 @@ class Zen4(RegisterCase):
               + AFTER)
     def test_counts_and_energy(self, result):
         self.assertRates(result, {"instructions": AMD[0xC0], "cycles": AMD[0x76],
-                                  "l3_misses": AMD[0xDC43], "l2_misses": AMD[0x0964],
+                                  "l3_misses": AMD[0xDC43], "l2_hits": AMD[0x0143],
                                   "empty": AMD[0x1_0000_01A0]}, 0.005)
         self.assertRates(result, {"package_joules": PACKAGE_WATTS}, by="socket")
         self.assertRestored(result)

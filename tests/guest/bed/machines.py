@@ -28,7 +28,8 @@ INTEL_RATES = {
     0x00C0: 900 * MEGA, 0x003C: 800 * MEGA, 0x0300: 600 * MEGA, 0x00C4: 150 * MEGA,
     0x00C5: 3 * MEGA, 0x4F2E: 4 * MEGA, 0x412E: 1 * MEGA, 0x81D0: 310 * MEGA, 0x82D0: 90 * MEGA,
     0x01D1: 180 * MEGA, 0x02D1: 6 * MEGA, 0x08D1: 12 * MEGA, 0x10D1: 3 * MEGA,
-    0x20D1: 0.7 * MEGA, 0x40D1: 5 * MEGA, 0x0324: 14 * MEGA, 0x0124: 8 * MEGA}
+    0x20D1: 0.7 * MEGA, 0x40D1: 5 * MEGA, 0x0324: 14 * MEGA, 0x0124: 8 * MEGA,
+    0x010E: 1500 * MEGA, 0x02C2: 1000 * MEGA, 0x20003C: 1300 * MEGA}
 TOPDOWN = {"retiring": 0.30, "bad-spec": 0.05, "fe-bound": 0.15, "be-bound": 0.50,
            "heavy-ops": 0.04, "br-mispredict": 0.03, "fetch-lat": 0.08, "mem-bound": 0.28}
 

@@ -104,10 +104,15 @@ def write_initramfs(path, files):
                 archive.write(part + bytes(-len(part) % 4))
 
 
+def needs_help_to_start_cpus(machine):
+    """See programs/give-way.c."""
+    return machine.arch == "amd64" and build.SERIES == "6.1" and machine.shift is not None
+
+
 def contents(machine, steps, programs):
     prepared = build.prepared(machine.arch)
     files = {"/init": build.GUEST / "bed" / "init", "/bin/busybox": prepared / "bin" / "busybox"}
-    for name in programs:
+    for name in (*programs, *["give-way"] * needs_help_to_start_cpus(machine)):
         if name == "perf":
             files.update(build.with_libraries(name))
         elif name == "pmutape-record":
@@ -134,6 +139,8 @@ def command_line(machine, initramfs):
     if machine.has("msr"):
         skipped.append("msr_init")  # The kernel's own PMU of that name.
     kernel += f" cryptomgr.notests init_on_alloc=0 initcall_blacklist={','.join(skipped)}"
+    if needs_help_to_start_cpus(machine):
+        kernel += " maxcpus=1"
 
     node_mb = 256 + 4 * machine.cpus // machine.sockets
     words = [EMULATORS[machine.arch], "-nodefaults", "-nic", "none", "-display", "none",
@@ -143,8 +150,7 @@ def command_line(machine, initramfs):
              "-m", f"{node_mb * machine.sockets}M", "-initrd", initramfs,
              "-kernel", build.prepared(machine.arch) / "kernel",
              "-append", f"{kernel} {machine.kernel_arguments}"]
-    # Linux 6.1 waits for its other x86 CPUs in a loop that never lets them run in counted time.
-    if machine.shift is not None and not (x86 and build.SERIES == "6.1"):
+    if machine.shift is not None:
         words += ["-icount", f"shift={machine.shift},sleep=off"]
     each = machine.cpus // machine.sockets
     for node in range(machine.sockets):

@@ -12,6 +12,12 @@ enum {
     MAX_ACTIVE = 64
 };
 
+/* Without this flag, Linux 6.1 lets only the first core PMU since the boot be one. */
+#ifndef PERF_PMU_CAP_HETEROGENEOUS_CPUS
+#define PERF_PMU_CAP_HETEROGENEOUS_CPUS 0
+#endif
+#define CORE_CAPABILITIES (PERF_PMU_CAP_EXTENDED_HW_TYPE | PERF_PMU_CAP_HETEROGENEOUS_CPUS)
+
 /* Which counters may take the encodings that match, and the encoding that must lead them, or 0. */
 struct rule {
     u64 mask, value, counters, leader;
@@ -277,8 +283,8 @@ int add_pmu(char *line)
         .task_ctx_nr = core     ? perf_hw_context
                        : uncore ? perf_invalid_context
                                 : perf_sw_context,
-        .capabilities = PERF_PMU_CAP_NO_INTERRUPT |
-                        (core ? PERF_PMU_CAP_EXTENDED_HW_TYPE : PERF_PMU_CAP_NO_EXCLUDE),
+        .capabilities =
+            PERF_PMU_CAP_NO_INTERRUPT | (core ? CORE_CAPABILITIES : PERF_PMU_CAP_NO_EXCLUDE),
         .attr_groups = take_files(),
         .attr_update = uncore ? uncore_groups : NULL,
         .event_init = fake_init,
