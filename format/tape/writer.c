@@ -314,17 +314,20 @@ static void settle_groups(struct writer *w)
         for (size_t i = 0; held->in_codec && i < value_count(held); i++)
             array_push(w->gone, held->dropped);
         some_gone |= held->in_codec && held->dropped;
-        if (held->dropped)
-            free_group(held);
-        else
-            w->groups.at[kept++] = held;
     }
-    w->groups.count = kept;
     if (some_gone)
         codec_remove(packer_codec(&w->packer), w->gone.at);
-    array_each (held, w->groups)
-        if (!(*held)->in_codec)
-            add_series(w, *held);
+    array_each (each, w->groups) {
+        struct held_group *held = *each;
+        if (held->dropped) {
+            free_group(held);
+            continue;
+        }
+        if (!held->in_codec)
+            add_series(w, held);
+        w->groups.at[kept++] = held;
+    }
+    w->groups.count = kept;
     w->groups_changed = false;
 }
 

@@ -84,7 +84,7 @@ void print_event_totals(const struct event_totals *totals, const struct catalog 
                             event->config[0], event->scale, pmu && pmu->core ? pmu->name : "");
         const size_t at = map_intern(&known, key, strlen(key), lines.count);
         free(key);
-        if (at == lines.count)
+        if (at >= lines.count)
             array_push(lines, (struct line){ .event = event });
         struct line *line = &lines.at[at];
         line->pmus++;

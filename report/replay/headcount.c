@@ -38,6 +38,6 @@ uint32_t headcount_of(struct headcount *headcount, const struct catalog *catalog
 void headcount_free(struct headcount *headcount)
 {
     map_free(&headcount->positions);
-    array_free(headcount->counts);
+    free(headcount->counts.at);
     *headcount = (struct headcount){ 0 };
 }

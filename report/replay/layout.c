@@ -35,7 +35,7 @@ bool layout_differs(struct layout *layout, const struct reading *reading)
     for (size_t i = 0; i < reading->group_count; i++)
         put_group_identity(now, reading->groups[i]);
     return now->size != layout->signature.size ||
-           memcmp(now->data, layout->signature.data, now->size);
+           memcmp(now->data, layout->signature.data, now->size) != 0;
 }
 
 static enum timing timing_of(const struct group *group)

@@ -64,7 +64,7 @@ static int parse_utc(const char *text, int64_t *utc_ns, struct error *err)
     const double ms = known ? sqlite3_column_double(query, 0) : -1;
     sqlite3_finalize(query);
     sqlite3_close(db);
-    if (ms < 0 || ms > (double)(LIMIT_UTC_NS / NS_PER_MS))
+    if (ms < 0 || ms > (double)LIMIT_UTC_NS / 1e6)
         return error_usage(err, "'%s' is not a time such as 2027-01-31T14:30:00Z", text);
     *utc_ns = (int64_t)ms * NS_PER_MS;
     return 0;

@@ -140,7 +140,7 @@ static int choose_metrics(struct selection *s, const struct request *request,
             return -1;
     if (s->chosen)
         return s->metrics.count ? 0 : error_usage(err, "--metrics names no metric");
-    if (!strcmp(s->view->name, "live"))
+    if (s->view && !strcmp(s->view->name, "live"))
         fit_line(s, recording);
     array_each (metric, recording->profile->metrics)
         if (metric->origin.user)

@@ -183,7 +183,7 @@ bool print_notices(const struct recording *recording, const struct sheet *sheet,
         if (!codes.count)
             puts("\nNotices");
         const size_t at = map_intern(&known, notice->code, strlen(notice->code), codes.count);
-        if (at == codes.count)
+        if (at >= codes.count)
             array_push(codes, (struct code_count){ notice->code, 0 });
         if (sheet && !notice->standing && codes.at[at].count++ >= NOTICES_PER_CODE)
             continue;

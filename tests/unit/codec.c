@@ -34,7 +34,7 @@ static uint64_t random_bits(void)
 
 static uint64_t below(uint64_t limit)
 {
-    return random_bits() % limit;
+    return random_bits() % MAX(limit, 1);
 }
 
 static struct codec *decoder_of(size_t count)

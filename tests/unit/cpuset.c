@@ -1,14 +1,8 @@
 /* CPU lists as the kernel and users write them. */
 #include "record/host/cpuset.h"
+#include "tests/unit/unit.h"
 
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
-static void lists_are_sorted_and_merged(void **state)
+TEST(lists_are_sorted_and_merged)
 {
     static const char *const cases[][2] = {
         { "", "" },
@@ -26,7 +20,7 @@ static void lists_are_sorted_and_merged(void **state)
     buffer_free(&text);
 }
 
-static void bad_lists_leave_nothing(void **state)
+TEST(bad_lists_leave_nothing)
 {
     static const char *const cases[] = { "3-1",        "1-",  "-1",    "0,,1",
                                          "0,x",        "1 2", "16384", "0-99999999999999999999",
