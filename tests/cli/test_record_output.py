@@ -203,9 +203,11 @@ class Folder(TestCase):
         self.assertEqual(self.files()[0].read_bytes(), content)
 
     def test_no_sample_is_lost_between_files(self):
-        record("--dir", self.folder, "--keep-size", "64k", "-I", "0.2ms", "--duration", 0.7,
-               "-e", "proc/context-switches/,psi/cpu-some/,proc/page-faults/,proc/idle/")
-        self.assertGreater(len(self.files()), 1)
+        recorder = self.start("--keep-size", "64k", "-I", "0.2ms", "-e",
+                              "proc/context-switches/,psi/cpu-some/,proc/page-faults/,proc/idle/",
+                              into=self.folder)
+        wait_for(lambda: len(self.files()) > 2)
+        self.stop(recorder)
         rows = sql(self.folder, "select distinct time_ns, elapsed_ns from counts order by time_ns")
         for before, row in zip(rows, rows[1:]):
             self.assertEqual(row["time_ns"] - row["elapsed_ns"], before["time_ns"])

@@ -4,7 +4,7 @@ import os
 import unittest
 from dataclasses import replace
 
-from guest.bed import expected, perf_stat
+from guest.bed import build, expected, perf_stat
 from guest.bed.case import GuestCase, in_guest
 from support.harness import report, show, sql
 
@@ -134,6 +134,11 @@ class Zen4(Server, GuestCase):
     test_agrees_with_perf = beside_perf("cpu/event=0x1a0,umask=0x1e/", "amd_l3/event=4,umask=1/",
                                         "amd_df/event=0x1df,umask=0x7fe/",
                                         "amd_umc_2/event=0xa,rdwrmask=2/")
+
+    def assertReports(self, recording, skip=("l1_",)):
+        if build.SERIES == "6.1":
+            self.skipTest("Linux 6.1 takes each thread of QEMU's AMD CPU for a core")
+        super().assertReports(recording, skip)
 
 
 @unittest.skipUnless(os.environ.get("PMUTAPE_GUEST_SLOW"), "slow; set PMUTAPE_GUEST_SLOW=1")

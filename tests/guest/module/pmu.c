@@ -4,6 +4,7 @@
 #include <linux/hash.h>
 #include <linux/module.h>
 #include <linux/perf_event.h>
+#include <linux/version.h>
 
 #include "fake_server.h"
 
@@ -271,6 +272,14 @@ static DEVICE_ATTR_RO(cpumask);
 static struct attribute *uncore_attrs[] = { &dev_attr_cpumask.attr, NULL };
 ATTRIBUTE_GROUPS(uncore);
 
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 2, 0)
+/* All core PMUs share a task's context here, so one that cannot run would hold up the others. */
+static int is_on_this_cpu(struct perf_event *event)
+{
+    return fake_of(event->pmu)->unit_of_cpu[smp_processor_id()] >= 0;
+}
+#endif
+
 /* pmu NAME core|clock|uncore TYPE CONFIG_MASK OTHER_RATE SALT UNIT_OF_CPU...; TYPE -1 is any. */
 int add_pmu(char *line)
 {
@@ -278,21 +287,20 @@ int add_pmu(char *line)
     const char *name = keep_text(next_word(&line)), *kind = next_word(&line);
     bool core = !strcmp(kind, "core"), uncore = !strcmp(kind, "uncore");
     int cpu, type = simple_strtol(next_word(&line), NULL, 0);
-    fake->pmu = (struct pmu){
+    fake->pmu = (struct pmu)
+    {
         .module = THIS_MODULE,
         .task_ctx_nr = core     ? perf_hw_context
                        : uncore ? perf_invalid_context
                                 : perf_sw_context,
         .capabilities =
             PERF_PMU_CAP_NO_INTERRUPT | (core ? CORE_CAPABILITIES : PERF_PMU_CAP_NO_EXCLUDE),
-        .attr_groups = take_files(),
-        .attr_update = uncore ? uncore_groups : NULL,
-        .event_init = fake_init,
-        .add = fake_add,
-        .del = fake_del,
-        .start = fake_start,
-        .stop = fake_stop,
-        .read = fake_read,
+        .attr_groups = take_files(), .attr_update = uncore ? uncore_groups : NULL,
+        .event_init = fake_init, .add = fake_add, .del = fake_del, .start = fake_start,
+        .stop = fake_stop, .read = fake_read,
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 2, 0)
+        .filter_match = is_on_this_cpu,
+#endif
     };
     INIT_LIST_HEAD(&fake->rates);
     fake->config_mask = next_number(&line);
