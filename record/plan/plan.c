@@ -49,7 +49,7 @@ static struct counter *intern_counter(struct session *s, const struct request *r
     const struct counter *same =
         position < plan->counters.count ? plan->counters.at[position] : NULL;
     if (!request->signal ||
-        (same && *like->event.alias && strcmp(same->event.alias, like->event.alias))) {
+        (same && *like->event.alias && strcmp(same->event.alias, like->event.alias) != 0)) {
         buffer_put_text(&key, like->event.name);
         position = map_intern(&plan->known, key.data, key.size, plan->counters.count);
     }

@@ -10,9 +10,9 @@ event frontend_slots = cpu/event=0x1a0,umask=0x01,name=de_no_dispatch_per_slot.n
 event backend_slots = cpu/event=0x1a0,umask=0x1e,name=de_no_dispatch_per_slot.backend_stalls/
 event sibling_slots = cpu/event=0x1a0,umask=0x60,name=de_no_dispatch_per_slot.smt_contention/
 event issued_uops = cpu/event=0xaa,umask=0x07,name=de_src_op_disp.all/
-    floor 0.001 * instructions after 1e6
+    floor 1e-6 * instructions after 1e6
 event retired_uops = cpu/event=0xc1,name=ex_ret_ops/
-    floor 0.001 * instructions after 1e6
+    floor 1e-6 * instructions after 1e6
 event undelivered_cycles = \
     cpu/event=0x1a0,umask=0x01,cmask=6,name=de_no_dispatch_per_slot.no_ops_from_frontend/
 event microcode_uops = cpu/event=0x1c2,name=ex_ret_ucode_ops/

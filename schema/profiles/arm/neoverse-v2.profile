@@ -10,9 +10,9 @@ event stalled_slots = cpu/stall_slot,event=0x3f,name=STALL_SLOT/
 event frontend_slots = cpu/stall_slot_frontend,event=0x3e,name=STALL_SLOT_FRONTEND/
 event backend_slots = cpu/stall_slot_backend,event=0x3d,name=STALL_SLOT_BACKEND/
 event issued_uops = cpu/op_spec,event=0x3b,name=OP_SPEC/
-    floor 0.001 * instructions after 1e6
+    floor 1e-6 * instructions after 1e6
 event retired_uops = cpu/op_retired,event=0x3a,name=OP_RETIRED/
-    floor 0.001 * instructions after 1e6
+    floor 1e-6 * instructions after 1e6
 event mispredicts = cpu/br_mis_pred,event=0x10,name=BR_MIS_PRED/
 event memory_stalls = cpu/stall_backend_mem,event=0x4005,name=STALL_BACKEND_MEM/
 

@@ -25,7 +25,7 @@ event backend_clears = cpu/event=0x0d,umask=0x01,cmask=1,edge=1,name=INT_MISC.CL
 event undelivered_cycles = \
     cpu/event=0x9c,umask=0x01,cmask=5,name=IDQ_UOPS_NOT_DELIVERED.CYCLES_0_UOPS_DELIV.CORE/
 event retired_uops = cpu/event=0xc2,umask=0x02,name=UOPS_RETIRED.SLOTS/
-    floor 0.001 * instructions after 1e6
+    floor 1e-6 * instructions after 1e6
 event microcode_uops = cpu/event=0x79,umask=0x30,name=IDQ.MS_UOPS/
 event decoded_uops = cpu/event=0x79,umask=0x04,name=IDQ.MITE_UOPS/
 event first_decoder_uops = cpu/event=0x56,umask=0x01,name=UOPS_DECODED.DEC0/

@@ -40,9 +40,9 @@ signal recovery_slots = pipeline_width * any_thread_recovery \
 
 event undelivered_slots = cpu/event=0x9c,umask=0x01,name=IDQ_UOPS_NOT_DELIVERED.CORE/
 event issued_uops = cpu/event=0x0e,umask=0x01,name=UOPS_ISSUED.ANY/
-    floor 0.001 * instructions after 1e6
+    floor 1e-6 * instructions after 1e6
 event retired_uops = cpu/event=0xc2,umask=0x02,name=UOPS_RETIRED.RETIRE_SLOTS/
-    floor 0.001 * instructions after 1e6
+    floor 1e-6 * instructions after 1e6
 signal frontend_bound = undelivered_slots / slots
 signal bad_speculation = max(0, issued_uops - retired_uops + recovery_slots) / slots
 signal retiring = retired_uops / slots

@@ -24,7 +24,7 @@ event clear_slots = cpu/event=0x73,umask=0x03,name=TOPDOWN_BAD_SPECULATION.MACHI
 event backend_slots = cpu/event=0x74,umask=0x00,name=TOPDOWN_BE_BOUND.ALL_P/
 event restricted_slots = cpu/event=0x74,umask=0x01,name=TOPDOWN_BE_BOUND.ALLOC_RESTRICTIONS/
 event retiring_slots = cpu/event=0x72,umask=0x00,name=TOPDOWN_RETIRING.ALL_P/
-    floor 0.001 * instructions after 1e6
+    floor 1e-6 * instructions after 1e6
 signal slots = pipeline_width * cycles
 signal frontend_bound = frontend_slots / slots
 signal fetch_latency = fetch_latency_slots / slots

@@ -4,10 +4,12 @@ import base64
 import contextlib
 import dataclasses
 import json
+import os
 import re
 import shutil
 import socket
 import subprocess
+import tempfile
 import threading
 import time
 import unittest
@@ -202,6 +204,8 @@ def boot(machine, steps, folder, programs=("pmutape-record",), files=None):
     if not packed:
         raise AssertionError(f"the guest ended early:\n{console[-6000:]}")
     run("tar", "-xzf", "-", "-C", folder, input=base64.b64decode(packed[1]), text=False)
+    if (folder / "gcov").is_dir() and os.environ.get("PMUTAPE_GCOV"):  # For tests/coverage.
+        shutil.move(folder / "gcov", tempfile.mkdtemp(dir=os.environ["PMUTAPE_GCOV"]))
     return [read_result(folder / f"{number:03}") for number in range(len(steps))]
 
 
