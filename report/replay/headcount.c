@@ -1,5 +1,7 @@
 #include "report/replay/headcount.h"
 
+#include <string.h>
+
 static void take(struct headcount *headcount, const struct catalog *catalog, enum scope inner,
                  enum scope outer)
 {
@@ -38,6 +40,6 @@ uint32_t headcount_of(struct headcount *headcount, const struct catalog *catalog
 void headcount_free(struct headcount *headcount)
 {
     map_free(&headcount->positions);
-    free(headcount->counts.at);
-    *headcount = (struct headcount){ 0 };
+    array_free(headcount->counts);
+    memset(headcount->taken, 0, sizeof headcount->taken);
 }
