@@ -21,6 +21,8 @@ void packer_init(struct packer *p)
     }
     /* Samples are already tight, so a small window loses little and keeps the recorder small. */
     ZSTD_CCtx_setParameter(p->zstd, ZSTD_c_compressionLevel, 1);
+    ZSTD_CCtx_setParameter(p->zstd, ZSTD_c_strategy,
+                           ZSTD_fast); /* The only one in a static build. */
     ZSTD_CCtx_setParameter(p->zstd, ZSTD_c_windowLog, 16);
     ZSTD_CCtx_setParameter(p->zstd, ZSTD_c_checksumFlag, 1);
 }

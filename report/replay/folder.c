@@ -7,6 +7,7 @@
 
 enum {
     LIMIT_FOLD_MIB = 1024,
+    ROWS_AT_ONCE = 32,
 };
 
 const enum scope scopes_in_order[SCOPE_COUNT] = {
@@ -42,9 +43,9 @@ struct folder *folder_create(const struct fold_request *request)
         metrics[i] = request->metrics[i];
     folder->request = *request;
     folder->request.metrics = metrics;
-    folder->row.values = folder->values = xcalloc(count, sizeof(double));
-    folder->row.seconds = folder->seconds = xcalloc(count, sizeof(double));
-    folder->row.coverages = folder->coverages = xcalloc(count, sizeof(double));
+    folder->values = xcalloc(ROWS_AT_ONCE * count, sizeof(double));
+    folder->seconds = xcalloc(ROWS_AT_ONCE * count, sizeof(double));
+    folder->coverages = xcalloc(ROWS_AT_ONCE * count, sizeof(double));
     for (size_t i = 0; i < SCOPE_COUNT; i++) {
         struct level level = { .scope = scopes_in_order[i] };
         if (!(request->scopes >> level.scope & 1))
@@ -184,39 +185,48 @@ int folder_add(struct folder *folder, const struct layout *layout, const struct 
     return 0;
 }
 
-static int emit_level(struct folder *folder, const struct level *level, struct error *err)
+/* Fills the rows of a few units metric by metric: one formula run many times is far faster than
+ * many run once. */
+static void compute_rows(struct folder *folder, const struct level *level, const size_t *units,
+                         size_t count)
 {
-    ARRAY(size_t) bound = { 0 };
-    for (size_t i = 0; i < level->tallies.count; i++) {
-        folder->values[i] = NAN;
-        folder->coverages[i] = folder->seconds[i] = 0;
-        if (level->tallies.at[i])
-            array_push(bound, i);
-    }
     /* Intervals can reach past the window's edges, and then leave less room for a gap. */
     const int64_t room_ns = MAX(0, folder->request.every_ns - folder->row.elapsed_ns);
-    const double elapsed = (double)folder->row.elapsed_ns / 1e9,
-                 gaps = (double)MIN(folder->gaps_ns, room_ns) / 1e9;
+    const double elapsed = (double)folder->row.elapsed_ns / 1e9;
+    const double gaps = (double)MIN(folder->gaps_ns, room_ns) / 1e9;
+    const size_t width = level->tallies.count;
+    for (size_t i = 0; i < width; i++)
+        for (size_t k = 0; level->tallies.at[i] && k < count; k++) {
+            const struct result each = tally_take(level->tallies.at[i], units[k], elapsed, gaps);
+            folder->values[k * width + i] = each.value;
+            folder->coverages[k * width + i] = each.coverage;
+            folder->seconds[k * width + i] = each.seconds;
+        }
+}
+
+static int emit_level(struct folder *folder, const struct level *level, struct error *err)
+{
+    const size_t width = level->tallies.count, units = level->units.count;
+    for (size_t i = 0; i < width * MIN(units, ROWS_AT_ONCE); i++) {
+        folder->values[i] = NAN;
+        folder->coverages[i] = folder->seconds[i] = 0;
+    }
     size_t *order = level_order(level);
     int result = 0;
-    for (size_t at = 0; result == 0 && at < level->units.count; at++) {
-        array_each (i, bound) {
-            const struct result each =
-                tally_result(level->tallies.at[*i], order[at], elapsed, gaps);
-            folder->values[*i] = each.value;
-            folder->coverages[*i] = each.coverage;
-            folder->seconds[*i] = each.seconds;
-        }
+    for (size_t at = 0; result == 0 && at < units; at++) {
+        const size_t k = at % ROWS_AT_ONCE;
+        if (!k)
+            compute_rows(folder, level, order + at, MIN(units - at, ROWS_AT_ONCE));
         const struct unit *unit = &level->units.at[order[at]];
         folder->row.scope = level->scope;
         folder->row.id = unit->id;
         folder->row.name = unit->name ? unit->name : "";
         folder->row.place = &unit->place;
+        folder->row.values = folder->values + k * width;
+        folder->row.coverages = folder->coverages + k * width;
+        folder->row.seconds = folder->seconds + k * width;
         result = folder->request.on_row(folder->request.context, &folder->row, err);
     }
-    array_each (i, bound)
-        tally_clear(level->tallies.at[*i]);
-    array_free(bound);
     free(order);
     return result;
 }

@@ -14,7 +14,7 @@ static void take(struct headcount *headcount, const struct catalog *catalog, enu
             continue;
         const size_t at =
             map_intern(&headcount->positions, key, sizeof key, headcount->counts.count);
-        if (at == headcount->counts.count)
+        if (at >= headcount->counts.count)
             array_push(headcount->counts, 0);
         headcount->counts.at[at]++;
     }
@@ -34,7 +34,7 @@ uint32_t headcount_of(struct headcount *headcount, const struct catalog *catalog
         take(headcount, catalog, inner, outer);
     const int32_t key[] = { (int32_t)inner, (int32_t)outer, id };
     const size_t at = map_get(&headcount->positions, key, sizeof key);
-    return at == MAP_ABSENT ? 0 : headcount->counts.at[at];
+    return at < headcount->counts.count ? headcount->counts.at[at] : 0;
 }
 
 void headcount_free(struct headcount *headcount)

@@ -213,7 +213,7 @@ void tally_add_whole(struct tally *tally, struct subtotal *const *subtotals, dou
     }
 }
 
-struct result tally_result(const struct tally *tally, size_t unit, double elapsed, double gaps)
+static struct result result_of(const struct tally *tally, size_t unit, double elapsed, double gaps)
 {
     const double *sums = tally->sums.at + unit * tally->stride;
     if (sums[SUM_SERIAL] == 0)
@@ -233,8 +233,9 @@ struct result tally_result(const struct tally *tally, size_t unit, double elapse
     };
 }
 
-void tally_clear(struct tally *tally)
+struct result tally_take(struct tally *tally, size_t unit, double elapsed, double gaps)
 {
-    if (tally->sums.count)
-        memset(tally->sums.at, 0, tally->sums.count * sizeof(double));
+    const struct result result = result_of(tally, unit, elapsed, gaps);
+    memset(tally->sums.at + unit * tally->stride, 0, tally->stride * sizeof(double));
+    return result;
 }

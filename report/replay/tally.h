@@ -57,6 +57,6 @@ struct result {
     double seconds; /* The wall time in which anything was. */
 };
 
-/* The window's intervals took `elapsed` seconds, and its gaps `gaps`. */
-struct result tally_result(const struct tally *, size_t unit, double elapsed, double gaps);
-void tally_clear(struct tally *);
+/* Also clears the unit for the next window. Its intervals took `elapsed` seconds, and its gaps
+ * `gaps`. */
+struct result tally_take(struct tally *, size_t unit, double elapsed, double gaps);

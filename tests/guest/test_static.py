@@ -1,6 +1,8 @@
 """The static recorder needs nothing of a machine: these guests hold only it and busybox."""
 
-from guest.bed import machines
+import os
+
+from guest.bed import build, machines
 from guest.bed.case import GuestCase, in_guest
 from support.harness import report, scalar, show
 
@@ -8,6 +10,11 @@ PAGES = 4096
 
 
 class OnlyBusybox:
+    def test_it_is_small(self):
+        if os.environ.get("PMUTAPE_GCOV"):
+            self.skipTest("built to count its lines")
+        self.assertLess(build.recorder(self.machine.arch).stat().st_size, 1_500_000)
+
     @in_guest("test ! -e /lib; test ! -e /etc\n"
               "pmutape-record -o run.pmut -- "
               f"dd if=/dev/zero of=/dev/null bs={PAGES * 4096} count=1")
