@@ -78,7 +78,8 @@ class Command(Case):
     def test_agrees_with_perf_in_a_fifth_of_its_size(self):
         data = self.tmp / "perf.data"
         self.record("--", self.split, 1)
-        run("perf", "record", "-g", "-N", "-e", "cpu-clock", "-F", 997, "-o", data, self.split, 1)
+        event = "cpu-clock:u" if os.geteuid() else "cpu-clock"
+        run("perf", "record", "-g", "-N", "-e", event, "-F", 997, "-o", data, self.split, 1)
         text = run("perf", "report", "-i", data, "--stdio", "-g", "none", "--sort", "sym").stdout
         ours = {row["function"]: 100 * row["total_share"] for row in rows(self.file)}
         for function in ("seventy", "thirty"):

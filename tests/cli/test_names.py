@@ -66,7 +66,9 @@ class Library(recorder.TestCase):
     @needs_preload
     def test_only_an_unknown_name_loads_it(self):
         self.assertFalse(self.loads_libpfm())
-        self.assertFalse(self.loads_libpfm("-P", "topdown,memory", "-e", "cycles,msr/tsc/,cs"))
+        # A name that the kernel refuses, as it does this one to a user, is looked up there too.
+        events = "cycles,cs" if os.geteuid() else "cycles,cs,msr/tsc/"
+        self.assertFalse(self.loads_libpfm("-P", "topdown,memory", "-e", events))
         self.assertTrue(self.loads_libpfm("-e", "arith.divider_active"))
 
     def test_a_wrong_name_gets_the_nearest_ones(self):

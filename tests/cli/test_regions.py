@@ -147,7 +147,7 @@ class Lives(Case):
         self.assertEqual(self.notices(), {("region-unclosed", "region 'r'"): "1"})
 
     def test_the_program_outlives_the_recorder(self):
-        done = record("-o", self.file, *SOFTWARE, "--", WORK,
+        done = record("-q", "-o", self.file, *SOFTWARE, "--", WORK,
                       *"+r orphan=9 -r threads=2 +s -s . exec +r -r echo=5".split(),
                       input="alive", status=-signal.SIGKILL)
         self.assertEqual((done.stdout, done.stderr), ("alive", ""))
