@@ -78,8 +78,9 @@ class Command(Case):
     def test_agrees_with_perf_in_a_fifth_of_its_size(self):
         data = self.tmp / "perf.data"
         self.record("--", self.split, 1)
-        event = "cpu-clock:u" if os.geteuid() else "cpu-clock"
-        run("perf", "record", "-g", "-N", "-e", event, "-F", 997, "-o", data, self.split, 1)
+        sampling = "perf", "record", "-g", "-N", "-e", "cpu-clock", "-F", 997, "-o", data
+        if run(*sampling, self.split, 1, status=None if os.geteuid() else 0).returncode:
+            self.skipTest("perf record is refused to this user")
         text = run("perf", "report", "-i", data, "--stdio", "-g", "none", "--sort", "sym").stdout
         ours = {row["function"]: 100 * row["total_share"] for row in rows(self.file)}
         for function in ("seventy", "thirty"):
