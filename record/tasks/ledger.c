@@ -236,7 +236,9 @@ void thread_end(struct ledger *l, struct thread *thread)
         if (tap_read(&account->own))
             book(l, thread, b, account->own.values);
         tap_close(&account->own);
-        account->refused |= !account->group && !account->awaited && l->session->sampled_ns >= 0;
+        /* With totals, one that has no group either awaits them or ended before the baseline. */
+        account->refused |=
+            !account->group && !l->families->report_exits && l->session->sampled_ns >= 0;
     }
     thread->ended = true;
     thread->changed_ns = l->session->sampled_ns;
