@@ -31,6 +31,20 @@ __attribute__((returns_nonnull)) char *xformat(const char *format, ...) PRINTF_L
 /* Declares `item` as a pointer to each element in turn. */
 #define array_each(item, a)                                                                        \
     for (__typeof__(*(a).at) *item = (a).at; item && item < (a).at + (a).count; item++)
+/* Sets `leading` to how many elements pass `test`, by bisection: those must all come first. In the
+ * test, `item` points to an element. */
+#define array_bisect(leading, item, a, test)                                                       \
+    do {                                                                                           \
+        (leading) = 0;                                                                             \
+        for (size_t high_ = (a).count; (leading) < high_;) {                                       \
+            const size_t middle_ = (leading) + (high_ - (leading)) / 2;                            \
+            __typeof__(*(a).at) *item = (a).at + middle_;                                          \
+            if (test)                                                                              \
+                (leading) = middle_ + 1;                                                           \
+            else                                                                                   \
+                high_ = middle_;                                                                   \
+        }                                                                                          \
+    } while (0)
 
 __attribute__((returns_nonnull)) void *array_grow(void *at, size_t *capacity, size_t wanted,
                                                   size_t size);

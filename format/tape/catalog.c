@@ -44,15 +44,9 @@ bool catalog_add_text(struct catalog *catalog, const struct text *text)
 /* The position of the first CPU with this number or a higher one. */
 static size_t cpu_position(const struct catalog *catalog, int32_t number)
 {
-    size_t low = 0, high = catalog->cpus.count;
-    while (low < high) {
-        const size_t middle = low + (high - low) / 2;
-        if (catalog->cpus.at[middle].place.in[SCOPE_CPU] < number)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    size_t at;
+    array_bisect(at, cpu, catalog->cpus, cpu->place.in[SCOPE_CPU] < number);
+    return at;
 }
 
 bool catalog_add_cpu(struct catalog *catalog, const struct cpu *cpu)

@@ -49,15 +49,9 @@ void symbols_sort(struct symbols *s)
 
 const char *symbols_find(const struct symbols *s, uint64_t place)
 {
-    size_t low = 0, high = s->list.count;
-    while (low < high) {
-        const size_t middle = (low + high) / 2;
-        if (s->list.at[middle].start <= place)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    const struct symbol *symbol = low ? &s->list.at[low - 1] : NULL;
+    size_t begun;
+    array_bisect(begun, each, s->list, each->start <= place);
+    const struct symbol *symbol = begun ? &s->list.at[begun - 1] : NULL;
     return symbol && place - symbol->start < symbol->size ? (char *)s->names.data + symbol->name
                                                           : NULL;
 }

@@ -13,19 +13,13 @@
 
 static struct task *task_of(struct tasks *t, uint32_t tid)
 {
-    size_t low = 0, high = t->list.count;
-    while (low < high) {
-        const size_t middle = (low + high) / 2;
-        if (t->list.at[middle]->tid == tid)
-            return t->list.at[middle];
-        if (t->list.at[middle]->tid < tid)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t at;
+    array_bisect(at, each, t->list, (*each)->tid < tid);
+    if (at < t->list.count && t->list.at[at]->tid == tid)
+        return t->list.at[at];
     array_push(t->list, NULL);
-    memmove(t->list.at + low + 1, t->list.at + low, (t->list.count - 1 - low) * sizeof *t->list.at);
-    struct task *task = t->list.at[low] = xcalloc(1, sizeof *task);
+    memmove(t->list.at + at + 1, t->list.at + at, (t->list.count - 1 - at) * sizeof *t->list.at);
+    struct task *task = t->list.at[at] = xcalloc(1, sizeof *task);
     task->tid = tid;
     return task;
 }
@@ -82,15 +76,9 @@ static struct binary *binary_of(struct tasks *t, const struct region *r)
 /* The position of the first mapping that ends after the address. */
 static size_t first_after(const struct task *task, uint64_t address)
 {
-    size_t low = 0, high = task->mappings.count;
-    while (low < high) {
-        const size_t middle = (low + high) / 2;
-        if (task->mappings.at[middle].end <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    size_t at;
+    array_bisect(at, mapping, task->mappings, mapping->end <= address);
+    return at;
 }
 
 const struct mapping *task_mapping(const struct task *task, uint64_t address)
