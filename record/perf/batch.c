@@ -65,6 +65,16 @@ int perf_event_open(struct perf_event_attr *attr, struct site site, int leader)
                         site.flags | PERF_FLAG_FD_CLOEXEC);
 }
 
+int task_probe(pid_t tid)
+{
+    struct perf_event_attr attr = quiet_attr();
+    int fd = perf_event_open(&attr, (struct site){ .pid = tid, .cpu = -1 }, -1);
+    if (fd < 0)
+        return errno;
+    close(fd);
+    return 0;
+}
+
 int batch_open(const struct batch *batch, struct site site, int *fds)
 {
     size_t count = batch->counters.count;

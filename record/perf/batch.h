@@ -36,6 +36,8 @@ struct perf_event_attr counter_attr(const struct counter *);
 /* An event that counts nothing, for the records of its ring. They end with CLOCK_MONOTONIC. */
 struct perf_event_attr quiet_attr(void);
 int perf_event_open(struct perf_event_attr *, struct site, int leader); /* With O_CLOEXEC. */
+/* Opens a quiet event on a thread, or with 0 on ours, and closes it. Returns 0 or an errno. */
+int task_probe(pid_t tid);
 /* Opens and starts a batch, with a descriptor for each counter. Returns 0, or an errno with
  * nothing left open. */
 int batch_open(const struct batch *, struct site, int *fds);

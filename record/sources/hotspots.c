@@ -10,7 +10,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
-#include <unistd.h>
 
 #define DRAIN_NS (25 * NS_PER_MS)
 #define SWEEP_NS (2 * NS_PER_S)
@@ -94,13 +93,6 @@ static int try_ticks(struct hotspots *h, struct session *s, enum tick_unit unit)
     return code;
 }
 
-static bool may_watch_ourselves(void)
-{
-    struct perf_event_attr attr = quiet_attr();
-    const int fd = perf_event_open(&attr, (struct site){ 0, -1 }, -1);
-    return fd >= 0 && close(fd) == 0;
-}
-
 static void blame(const struct hotspots *h, struct session *s, int code, struct cause *cause)
 {
     const bool cycles = h->rings.ticks.unit == TICK_CYCLES;
@@ -108,7 +100,7 @@ static void blame(const struct hotspots *h, struct session *s, int code, struct 
     if (h->rings.short_of_memory) {
         cause_set(cause, "locked-memory", "no memory can be locked for the kernel's samples");
         cause_remedy(cause, "raise ulimit -l or kernel.perf_event_mlock_kb");
-    } else if (code == EACCES && !on_whole_cpus(s) && may_watch_ourselves()) {
+    } else if (code == EACCES && !on_whole_cpus(s) && task_probe(0) == 0) {
         blame_foreign_task(cause);
     } else {
         diagnose_refusal(s, &(struct counter){ .pmu = &pmu }, on_whole_cpus(s), code, cause);

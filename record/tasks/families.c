@@ -96,15 +96,6 @@ static int open_reporting(struct families *f, struct family like, struct site si
     return 0;
 }
 
-static bool has_ended(pid_t tid)
-{
-    struct perf_event_attr attr = quiet_attr();
-    int fd = perf_event_open(&attr, (struct site){ .pid = tid, .cpu = -1 }, -1);
-    if (fd >= 0)
-        close(fd);
-    return fd < 0 && errno == ESRCH;
-}
-
 static void open_family(struct families *f, struct session *s, struct family like, pid_t tid,
                         size_t ring_bytes)
 {
@@ -118,7 +109,7 @@ static void open_family(struct families *f, struct session *s, struct family lik
     else if (!f->report_exits)
         array_push(f->list, like);
     /* A thread that ends half way through can also give ENODEV. */
-    if (code && code != ESRCH && !has_ended(tid))
+    if (code && code != ESRCH && task_probe(tid) != ESRCH)
         chosen->failure = code;
 }
 
